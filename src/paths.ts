@@ -1,0 +1,7 @@
+import { fileURLToPath } from 'node:url';
+import envPaths from 'env-paths';
+
+export const packageRoot: string = fileURLToPath(new URL('..', import.meta.url));
+
+/** Where the native library and downloaded data sets are kept. */
+export const cacheFolder: string = envPaths('raps-humset', { suffix: '' }).cache;

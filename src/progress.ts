@@ -1,0 +1,52 @@
+import { SingleBar } from 'cli-progress';
+
+const SECONDS_BETWEEN_PLAIN_LINES = 30;
+
+let barOnScreen = false;
+
+/** Tells the user something on stderr, which keeps stdout for results. */
+export function notice(message: string): void {
+  process.stderr.write(`${barOnScreen ? '\r\x1b[K' : ''}${message}\n`);
+}
+
+/** A bar with rate and time left on a terminal, and an occasional plain line elsewhere. Declare it with `using`. */
+export class Progress implements Disposable {
+  private readonly bar?: SingleBar;
+  private readonly startedAt = performance.now();
+  private printedAt = this.startedAt;
+
+  constructor(
+    private readonly label: string,
+    private readonly total: number,
+    private readonly unit: string,
+    private readonly doneBefore = 0,
+  ) {
+    if (!process.stderr.isTTY) return;
+    this.bar = new SingleBar({ format: '{label} {bar} {status}', barsize: 20, clearOnComplete: true, linewrap: true });
+    this.bar.start(total, doneBefore, { label, status: '' });
+    barOnScreen = true;
+  }
+
+  update(done: number, detail = ''): void {
+    const now = performance.now();
+    const rate = (done - this.doneBefore) / ((now - this.startedAt) / 1000);
+    const speed = rate > 0 ? `, ${Number(rate.toPrecision(3))}/s, ${clock((this.total - done) / rate)} left` : '';
+    const status = `${done}/${this.total} ${this.unit}${speed}${detail && `, ${detail}`}`;
+    if (this.bar) {
+      this.bar.update(done, { status });
+    } else if (now - this.printedAt >= SECONDS_BETWEEN_PLAIN_LINES * 1000) {
+      this.printedAt = now;
+      notice(`${this.label}: ${status}`);
+    }
+  }
+
+  [Symbol.dispose](): void {
+    this.bar?.stop();
+    barOnScreen = false;
+  }
+}
+
+function clock(seconds: number): string {
+  const [hours, minutes, rest] = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
+  return `${hours}:${String(minutes).padStart(2, '0')}:${String(rest).padStart(2, '0')}`;
+}

@@ -1,0 +1,14 @@
+import { defineConfig } from 'vitest/config';
+
+const minutes = (count: number): number => count * 60_000;
+const patient = { testTimeout: minutes(3), hookTimeout: minutes(3) };
+
+export default defineConfig({
+  test: {
+    projects: [
+      { test: { ...patient, name: 'offline', include: ['test/**/*.test.ts'], exclude: ['test/pretrained/**'] } },
+      { test: { ...patient, name: 'wasm', include: ['test/numeric/*.test.ts'], env: { TEST_DEVICE: 'wasm' } } },
+      { test: { name: 'pretrained', include: ['test/pretrained/*.test.ts'], testTimeout: minutes(10) } },
+    ],
+  },
+});
