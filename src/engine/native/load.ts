@@ -1,0 +1,31 @@
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import util from 'node:util';
+import { TFJS_NODE } from './target.ts';
+
+// Paths inside an installed folder.
+export const TFJS_NODE_FOLDER: string = join('node_modules', TFJS_NODE);
+export const BINDING: string = join(TFJS_NODE_FOLDER, 'lib/napi-v8/tfjs_binding.node');
+export const QUIETLY = 'quietly.node';
+
+const require = createRequire(import.meta.url);
+
+/** Gives the TensorFlow.js of an installed folder, with the 'tensorflow' backend active. */
+export function loadNative(folder: string, options: { useGpu: boolean }): typeof import('@tensorflow/tfjs-core') {
+  process.env.TF_ENABLE_ONEDNN_OPTS ??= '1';
+  process.env.TF_FORCE_GPU_ALLOW_GROWTH ??= 'true';
+  process.env.TF_CPP_MIN_LOG_LEVEL ??= '2';
+  if (!options.useGpu) process.env.CUDA_VISIBLE_DEVICES = '-1';
+  // tfjs-node calls these two, which Node 22 warns about and Node 23 removed.
+  Object.assign(util, { isArray: Array.isArray, isNullOrUndefined: (value: unknown): boolean => value == null });
+  loadBinding(folder);
+  return require(join(folder, TFJS_NODE_FOLDER));
+}
+
+/** TensorFlow starts logging before it has read its log level, so stderr is shut unless the user wants every line. */
+function loadBinding(folder: string): void {
+  const load = (): void => require(join(folder, BINDING));
+  const quietly: (callback: () => void) => void = require(join(folder, QUIETLY));
+  if (process.env.TF_CPP_MIN_LOG_LEVEL === '0') load();
+  else quietly(load);
+}
