@@ -51,6 +51,8 @@ def training_texts() -> Iterator[str]:
             yield " ".join(instance["tokens"])
     for name_and_description in json.loads(read_example("relations/relations.json")).values():
         yield from name_and_description
+    for line in read_example("humset/train.jsonl").splitlines():
+        yield json.loads(line)["excerpt"]
 
 
 def count_words(texts: Iterable[str]) -> Counter[str]:
