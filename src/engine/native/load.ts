@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import util from 'node:util';
+import { ExplainedError, messageOf } from '../../errors.ts';
 import { TFJS_NODE } from './target.ts';
 
 // Paths inside an installed folder.
@@ -18,8 +19,13 @@ export function loadNative(folder: string, options: { useGpu: boolean }): typeof
   if (!options.useGpu) process.env.CUDA_VISIBLE_DEVICES = '-1';
   // tfjs-node calls these two, which Node 22 warns about and Node 23 removed.
   Object.assign(util, { isArray: Array.isArray, isNullOrUndefined: (value: unknown): boolean => value == null });
-  loadBinding(folder);
-  return require(join(folder, TFJS_NODE_FOLDER));
+  try {
+    loadBinding(folder);
+    return require(join(folder, TFJS_NODE_FOLDER));
+  } catch (error) {
+    const [cause] = messageOf(error).split('\n');
+    throw new ExplainedError(`The native backend does not load (${cause}); delete ${folder}, then run \`raps setup\`.`);
+  }
 }
 
 /** TensorFlow starts logging before it has read its log level, so stderr is shut unless the user wants every line. */
