@@ -1,0 +1,106 @@
+import { UserError } from '../errors.ts';
+import type { FileBytes } from './file-bytes.ts';
+import type { HostTensor, TensorFile } from './tensor-file.ts';
+
+/** The size of each element type, under its safetensors name. */
+export const ELEMENT_BYTES = {
+  ...{ F64: 8, F32: 4, F16: 2, BF16: 2 },
+  ...{ I64: 8, I32: 4, I16: 2, I8: 1, U64: 8, U32: 4, U16: 2, U8: 1, BOOL: 1 },
+};
+
+export type ElementType = keyof typeof ELEMENT_BYTES;
+
+/** Where a tensor lies in a file. */
+export interface StoredTensor {
+  type: ElementType;
+  shape: number[];
+  /** How many elements apart neighbours are along each axis. */
+  strides: number[];
+  /** The byte at which the first element starts. */
+  position: number;
+}
+
+const FLOAT_DECODERS: Partial<Record<ElementType, (bytes: ArrayBuffer) => Float32Array>> = {
+  F64: (bytes) => new Float32Array(new Float64Array(bytes)),
+  F32: (bytes) => new Float32Array(bytes),
+  F16: widenBy(float16Value),
+  BF16: widenBy(bfloat16Value),
+};
+
+export function isFloat(type: ElementType): boolean {
+  return type in FLOAT_DECODERS;
+}
+
+export function elementCount(shape: number[]): number {
+  return shape.reduce((product, length) => product * length, 1);
+}
+
+export function rowMajorStrides(shape: number[]): number[] {
+  return shape.map((_, axis) => elementCount(shape.slice(axis + 1)));
+}
+
+/** How many stored elements there are from a tensor's first to its last. */
+export function span({ shape, strides }: Pick<StoredTensor, 'shape' | 'strides'>): number {
+  if (shape.includes(0)) return 0;
+  return shape.reduce((sum, length, axis) => sum + (length - 1) * strides[axis], 1);
+}
+
+/** Offers the floating-point tensors among `tensors`. */
+export function tensorFile(file: FileBytes, tensors: ReadonlyMap<string, StoredTensor>): TensorFile {
+  const floats = [...tensors].filter(([, { type }]) => isFloat(type));
+  return {
+    path: file.path,
+    shapes: new Map(floats.map(([name, { shape }]) => [name, shape])),
+    read(name: string): HostTensor {
+      const tensor = tensors.get(name);
+      const decode = tensor && FLOAT_DECODERS[tensor.type];
+      if (!decode) {
+        throw new UserError(`${file.path} has no floating-point tensor "${name}". Check that it is the right file.`);
+      }
+      const stored = decode(file.read(tensor.position, span(tensor) * ELEMENT_BYTES[tensor.type]));
+      return { shape: [...tensor.shape], data: inRowMajorOrder(stored, tensor) };
+    },
+  };
+}
+
+function inRowMajorOrder(stored: Float32Array, { shape, strides }: StoredTensor): Float32Array {
+  const isRowMajor = rowMajorStrides(shape).every((stride, axis) => stride === strides[axis]);
+  if (isRowMajor || stored.length === 0) return stored;
+  const values = new Float32Array(elementCount(shape));
+  let next = 0;
+  const copyAlong = (axis: number, start: number): void => {
+    for (let index = 0; index < shape[axis]; index++) {
+      const from = start + index * strides[axis];
+      if (axis === shape.length - 1) values[next++] = stored[from];
+      else copyAlong(axis + 1, from);
+    }
+  };
+  copyAlong(0, 0);
+  return values;
+}
+
+/** Makes a decoder for a 16-bit type, which looks each element up among all 65,536 values. */
+function widenBy(value: (bits: number) => number): (bytes: ArrayBuffer) => Float32Array {
+  let table: Float32Array | undefined;
+  return (bytes) => {
+    table ??= Float32Array.from({ length: 2 ** 16 }, (_, bits) => value(bits));
+    const narrow = new Uint16Array(bytes);
+    const wide = new Float32Array(narrow.length);
+    for (let index = 0; index < narrow.length; index++) wide[index] = table[narrow[index]];
+    return wide;
+  };
+}
+
+/** A sign, 5 bits of exponent and 10 of fraction. */
+function float16Value(bits: number): number {
+  const sign = bits >> 15 ? -1 : 1;
+  const exponent = (bits >> 10) & 31;
+  const fraction = (bits & 1023) / 1024;
+  if (exponent === 31) return fraction === 0 ? sign * Infinity : NaN;
+  return exponent === 0 ? sign * fraction * 2 ** -14 : sign * (1 + fraction) * 2 ** (exponent - 15);
+}
+
+/** The upper half of a float32. */
+function bfloat16Value(bits: number): number {
+  return new Float32Array(Uint32Array.of(bits << 16).buffer)[0];
+}
