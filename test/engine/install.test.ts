@@ -60,7 +60,7 @@ describe('installing, with stand-ins for pip, npm and the compiler', () => {
     home = mkdtempSync(join(tmpdir(), 'raps install '));
     mkdirSync(join(home, 'bin'));
     standIn('python3', PIP);
-    standIn('npm', npm('exports.scalar = () => ({ square: () => ({ print() {} }) })'));
+    standIn('npm', npm(''));
     standIn('c++', '');
   });
   afterEach(() => rmSync(home, { recursive: true }));

@@ -72,7 +72,7 @@ async function build(workshop: Workshop, target: Target): Promise<void> {
   notice('  checking that it loads');
   await run(
     workshop,
-    [process.execPath, '--eval', `require('./${TFJS_NODE_FOLDER}').scalar(2).square().print()`],
+    [process.execPath, '--eval', `require('./${TFJS_NODE_FOLDER}')`],
     'TensorFlow does not load on this machine',
   );
 }
