@@ -37,9 +37,14 @@ export async function download(job: Download): Promise<void> {
     notice(`Downloading ${job.label}`);
     await withRetries(job.label, () => attempt(job));
   } catch (error) {
-    if (!(error instanceof Error && 'syscall' in error)) throw error;
-    throw new ExplainedError(`Cannot save ${job.label} (${error.message}). Check the folder's space and permissions.`);
+    throw explainedIfFileError(job.label, error);
   }
+}
+
+/** Words a full disk or a read-only folder for the user. Any other error is given back as it is. */
+export function explainedIfFileError(label: string, error: unknown): unknown {
+  if (!(error instanceof Error && 'syscall' in error)) return error;
+  return new ExplainedError(`Cannot save ${label} (${error.message}). Check the folder's space and permissions.`);
 }
 
 async function attempt(job: Download): Promise<void> {

@@ -1,4 +1,4 @@
-import { download } from '../data/download.ts';
+import { download, explainedIfFileError } from '../data/download.ts';
 import { ExplainedError, UserError } from '../errors.ts';
 import { notice } from '../progress.ts';
 import { TransientError, withRetries } from './http.ts';
@@ -43,11 +43,11 @@ class SnapshotFetcher {
     if (hubIsOffline()) return this.cached ?? this.failOffline();
     try {
       return await this.update();
-    } catch (error) {
+    } catch (caught) {
+      const error = explainedIfFileError(this.repo.id, caught);
       if (!this.cached || !(error instanceof ExplainedError)) throw error;
-      notice(
-        `Using the cached ${this.repo.id}. ${error instanceof TransientError ? `Hub: ${error.reason}.` : error.message}`,
-      );
+      const reason = error instanceof TransientError ? `The hub is out of reach: ${error.reason}.` : error.message;
+      notice(`Using the cached ${this.repo.id}. ${reason}`);
       return this.cached;
     }
   }
