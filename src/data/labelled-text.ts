@@ -1,4 +1,5 @@
 import { UserError } from '../errors.ts';
+import { notice } from '../progress.ts';
 import { cellOf, columnKey, hasColumn, type Row, requireColumns } from './columns.ts';
 import { shown } from './json.ts';
 import { isList, labelKey, notLabels, parseLabels } from './labels.ts';
@@ -31,6 +32,7 @@ export async function readLabelledText(
   }
   if (rows.length === 0) throw noRows(path);
   requireColumns(nameOf(path), found, wanted);
+  reportEmptyTexts(nameOf(path), rows, columns.text);
   for (const category of categories) category.refuseJoinedLabels();
   return rows;
 }
@@ -119,7 +121,19 @@ function textOf(row: Row, column: string): string {
 }
 
 function languageOf(row: Row): string | undefined {
-  return parseLabels(cellOf(row, 'lang'))?.[0]?.toLowerCase();
+  return parseLabels(cellOf(row, 'lang'))?.map(labelKey)[0];
+}
+
+function reportEmptyTexts(file: string, rows: LabelledRow[], column: string): void {
+  const isEmpty = ({ text }: LabelledRow): boolean => !text.trim();
+  const count = rows.filter(isEmpty).length;
+  if (count === rows.length) {
+    throw new UserError(`${file}: "${column}" is empty in every row. Name the text column under \`data.text\`.`);
+  }
+  if (count === 0) return;
+  notice(
+    `${file}: "${column}" is empty in ${count} of ${rows.length} rows, first in row ${rows.findIndex(isEmpty) + 1}.`,
+  );
 }
 
 function noRows(path: string): UserError {

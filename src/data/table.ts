@@ -44,7 +44,8 @@ export async function* tableRows(
 }
 
 function readingOf(text: string, line: number, delimiter: string): Header {
-  return { line, delimiter, names: text.replaceAll('"', '').split(delimiter) };
+  const unquoted = text.replace(/"([^"]*)"/g, (_, inner: string) => inner.replaceAll(delimiter, ' '));
+  return { line, delimiter, names: unquoted.split(delimiter) };
 }
 
 function widest(readings: Header[]): Header {
@@ -59,6 +60,7 @@ async function* csvRecords(
   const parser = parse({
     delimiter: header.delimiter,
     record_delimiter: ['\r\n', '\n', '\r'],
+    ltrim: header.delimiter !== '\t',
     relax_column_count: true,
     relax_quotes: true,
     raw: true,

@@ -1,0 +1,160 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { type LabelledRow, labelColumns, readLabelledText, readTexts } from '../../src/data/labelled-text.ts';
+import { UserError } from '../../src/errors.ts';
+import { packageRoot } from '../../src/paths.ts';
+import { scratchFiles } from './scratch-files.ts';
+
+const file = scratchFiles();
+const jsonLines = (rows: object[]): string => rows.map((row) => `${JSON.stringify(row)}\n`).join('');
+const quoted = (text: string): string => `"${text.replaceAll('"', '""')}"`;
+
+function read(name: string, content: string | Buffer): Promise<LabelledRow[]> {
+  return readLabelledText(file(name, content), { text: 'excerpt', categories: ['pillars_1d', 'sectors'] });
+}
+
+async function textsOf(name: string, content: string): Promise<string[]> {
+  const texts: string[] = [];
+  for await (const text of readTexts(file(name, content), 'excerpt')) texts.push(text);
+  return texts;
+}
+
+describe('readLabelledText', () => {
+  const text = 'L’école, "NaN"; fermée';
+  const rows = [
+    { excerpt: text, lang: 'fr', sectors: ['Education', 'WASH'], pillars_1d: ['Context'] },
+    { excerpt: 'Roads are cut', sectors: 'Logistics', pillars_1d: null },
+  ];
+  const table = (delimiter: string, header = ['excerpt', 'lang', 'sectors', 'pillars_1d']): string =>
+    [header, [quoted(text), 'FR', `"['Education', 'WASH']"`, "['Context']"], ['Roads are cut', '', 'Logistics', '']]
+      .map((cells) => `${cells.join(delimiter)}\n`)
+      .join('');
+
+  test.each([
+    ['plain.jsonl', jsonLines(rows)],
+    ['python.jsonl', jsonLines(rows).replace('null', 'NaN')],
+    ['windows.jsonl', `\ufeff\n${jsonLines(rows).replaceAll('\n', '\r\n\r\n')}`],
+    ['capitals.jsonl', jsonLines(rows).replaceAll('sectors', 'Sectors ')],
+    ['lines.json', jsonLines(rows)],
+    ['array.json', JSON.stringify(rows, null, 2).replace('null', 'NaN')],
+    ['plain.csv', table(',')],
+    ['spaced.csv', table(', ')],
+    ['plain.tsv', table('\t')],
+    ['no-extension', table(';')],
+    ['mac.csv', table(',').replaceAll('\n', '\r')],
+    ['excel.csv', `\ufeff[Draft] 5" rain, by week;;;\n;;;\n${table(';')};;;\n\n`.replaceAll('\n', '\r\n')],
+    ['respelled.csv', table(',', [' Excerpt', 'LANG', '"Sectors "', 'Pillars 1D', ''])],
+  ])('reads %s', async (name, content) => {
+    expect(await read(name, content)).toEqual([
+      { text, lang: 'fr', labels: [['Context'], ['Education', 'WASH']] },
+      { text: 'Roads are cut', lang: undefined, labels: [[], ['Logistics']] },
+    ]);
+  });
+
+  const header = 'excerpt,sectors,pillars_1d\n';
+  test('keeps a bare label with a comma whole', async () => {
+    const [{ labels }] = await read('comma.csv', `${header}a,Health,"Systems, Services"\n`);
+    expect(labels).toEqual([['Systems, Services'], ['Health']]);
+  });
+
+  test.each([
+    ['typo.jsonl', jsonLines(rows).replaceAll('sectors', 'sector'), 'no column "sectors". Did you mean "sector"?'],
+    ['typo.csv', `Title\n${header.replace('excerpt', 'exerpt')}"a,b,c,d",,`, 'Did you mean "exerpt"?'],
+    ['twice.csv', 'excerpt,sectors,Sectors,pillars_1d\n', 'line 1: two columns are named "sectors"'],
+    ['empty.jsonl', '\n', 'has no rows'],
+    ['header.csv', header, 'has no rows'],
+    ['blank.csv', `${header},Health,\n`, '"excerpt" is empty in every row'],
+    ['cut.jsonl', `${jsonLines(rows)}{"excerpt": "a`, 'line 3, column 15: this is not valid JSON'],
+    ['strings.json', '["a"]', 'row 1: found "a"'],
+    ['columns.json', '{"excerpt": {"0": "a"}}', 'line 1: "excerpt" holds {"0":"a"}, which is not text'],
+    ['flags.jsonl', jsonLines([{ ...rows[0], sectors: [0, 1] }]), 'line 1: "sectors" holds [0,1]'],
+    ['joined.csv', `${header}a,Health,\nb,Health; WASH,\n`, 'line 3: "sectors" holds "Health; WASH", which could be'],
+    [
+      'wide.csv',
+      `Title\n${header}"a\r\nb",,\n\nc, d,Health,Context\n`,
+      'line 6: the header has 3 cells and this row has 4',
+    ],
+    ['short.csv', `${header}a,,\nTotal\n`, 'line 3: the header has 3 cells and this row has 1'],
+    ['open.csv', `${header}a,,\n"b,,\nc,,\n`, 'line 3: a quote opens a cell'],
+    ['swallowed.csv', `${header}"a,,\nb "c" d,,\n`, 'line 2: a quote opens a cell'],
+    ['latin.csv', Buffer.from(`${header}a,,\nété,,\n`, 'latin1'), 'line 3: this is not UTF-8 text'],
+    ['utf16.csv', Buffer.from(`\ufeff${header}`, 'utf16le'), 'line 1: this is not UTF-8 text'],
+    ['book.xlsx', 'PK', 'Save the sheet as "CSV UTF-8"'],
+    ['train.parquet', 'PAR1', 'Convert it to JSON Lines'],
+  ])('refuses %s', async (name, content, message) => {
+    const reading = read(name, content);
+    await expect(reading).rejects.toThrow(UserError);
+    await expect(reading).rejects.toThrow(message);
+  });
+
+  test('places invalid bytes far into a file', async () => {
+    const good = jsonLines(Array(5000).fill({ excerpt: '洪水'.repeat(20) }));
+    await expect(read('late.jsonl', Buffer.concat([Buffer.from(good), Buffer.of(0xe9, 10)]))).rejects.toThrow(
+      'line 5001:',
+    );
+  });
+
+  test('refuses an endless line', async () => {
+    await expect(read('long.jsonl', `{"excerpt": "${'a'.repeat(2 ** 24)}`)).rejects.toThrow('line 1 is over 16 MB');
+  });
+});
+
+describe('readTexts', () => {
+  test('yields a text for every row', async () => {
+    const rows = [{ id: 1 }, { excerpt: 'a' }, { excerpt: null }, { excerpt: 7, sectors: 1 }];
+    expect(await textsOf('a.jsonl', jsonLines(rows))).toEqual(['', 'a', '', '7']);
+    expect(await textsOf('a.csv', 'id,excerpt\n1,\n2,5" of rain\n')).toEqual(['', '5" of rain']);
+    expect(await textsOf('a.csv', 'excerpt\nwater, food\n""\n\n"a, b"\n')).toEqual(['water, food', '', 'a, b']);
+  });
+
+  test('yields nothing before refusing a wrong column', async () => {
+    const texts = readTexts(file('a.jsonl', jsonLines([{ text: 'a' }])), 'excerpt');
+    await expect(texts[Symbol.asyncIterator]().next()).rejects.toThrow('Its columns are: "text"');
+  });
+
+  test('any text survives each format', async () => {
+    const unit = fc.constantFrom(...'aé𠀀,;"\'\\ \t\r\n{[', 'NaN');
+    const formats = fc.constantFrom(',', ';', '\t', 'jsonl');
+    const property = fc.asyncProperty(fc.array(fc.string({ unit })), formats, async (texts, format) => {
+      const content =
+        format === 'jsonl'
+          ? jsonLines(texts.map((excerpt) => ({ excerpt })))
+          : `id${format}excerpt\n${texts.map((text) => `1${format}${quoted(text)}\n`).join('')}`;
+      expect(await textsOf('any', content)).toEqual(texts);
+    });
+    await fc.assert(property, { seed: 1, numRuns: 300 });
+  });
+
+  test('answers a row of standard input before the next arrives', async () => {
+    const program = `import { readTexts } from './src/data/labelled-text.ts';
+      for await (const text of readTexts('-', 'excerpt')) console.log(text);`;
+    const child = spawn(process.execPath, ['--import', 'tsx', '--input-type=module', '-e', program], {
+      cwd: packageRoot,
+    });
+    child.stdin.write(jsonLines([{ excerpt: 'first' }]));
+    expect(String(await once(child.stdout, 'data'))).toBe('first\n');
+    child.stdin.end();
+    expect(await once(child, 'exit')).toEqual([0, null]);
+  });
+});
+
+describe('labelColumns', () => {
+  const columnsOf = (rows: object[]): Promise<string[]> => labelColumns(file('a.jsonl', jsonLines(rows)), 'excerpt');
+
+  test("prefers HumSet's five", async () => {
+    const five = ['sectors', 'pillars_1d', 'pillars_2d', 'subpillars_1d', 'subpillars_2d'];
+    const row = { excerpt: 'a', places: ['Lima'], ...Object.fromEntries(five.map((name) => [name, null])) };
+    expect(await columnsOf([row])).toEqual(five);
+  });
+
+  test('otherwise takes the columns with lists of labels', async () => {
+    const first = { excerpt: "['a']", title: '[Draft] a', offsets: [1], genre: 'news', aid: [], weather: "['storm']" };
+    expect(await columnsOf([first, { excerpt: 'b', aid: ['food'], weather: null }])).toEqual(['aid', 'weather']);
+  });
+
+  test('says what to do where there are none', async () => {
+    await expect(columnsOf([{ excerpt: 'a', genre: 'news' }])).rejects.toThrow('`data.categories`');
+  });
+});

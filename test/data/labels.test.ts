@@ -1,0 +1,39 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { labelKey, parseLabels } from '../../src/data/labels.ts';
+
+const WITH_COMMA = 'Impact->Impact On Systems, Services And Networks';
+
+test.each([
+  [
+    [' Health ', 'health', 'None', null, 'WASH'],
+    ['Health', 'WASH'],
+  ],
+  [`['${WITH_COMMA}', "Children's", None, 'NOT_MAPPED',]`, [WITH_COMMA, "Children's"]],
+  ["['Health'\n 'WASH']", ['Health', 'WASH']],
+  ["('Health',)", ['Health']],
+  [String.raw`['a\'b\xa0c']`, ["a'b\u00a0c"]],
+  [WITH_COMMA, [WITH_COMMA]],
+  ['(Re)construction', ['(Re)construction']],
+  ['Unknown', ['Unknown']],
+  ...[null, undefined, '', ' ', '[]', '[nan]', 'NaN', 'UNKNOWN'].map((cell) => [cell, []]),
+])('reads the cell %j', (cell, labels) => {
+  expect(parseLabels(cell)).toEqual(labels);
+});
+
+test.each([1, true, { a: 1 }, [0, 1, 0], [['a']], '[0, 1]', '[a, b]', "['a', 'b", "['it's']"].map((cell) => [cell]))(
+  'finds no labels in %j',
+  (cell) => expect(parseLabels(cell)).toBeUndefined(),
+);
+
+test('a list reads the same written out as text', () => {
+  const property = fc.property(fc.array(fc.string({ unit: 'grapheme' })), (labels) => {
+    expect(parseLabels(JSON.stringify(labels))).toEqual(parseLabels(labels));
+  });
+  fc.assert(property, { seed: 1 });
+});
+
+test('spellings of one label share a key', () => {
+  expect(labelKey(' Se\u0301curite\u0301 ->  Food\u00a0AID ')).toBe('sécurité->food aid');
+  expect(labelKey('Sécurité')).not.toBe(labelKey('Securite'));
+});

@@ -1,0 +1,112 @@
+import { execFile } from 'node:child_process';
+import { copyFileSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import fc from 'fast-check';
+import { afterAll, expect, test } from 'vitest';
+import { isObject } from '../../src/data/json.ts';
+import { resolveModel } from '../../src/formats/hub.ts';
+import { loadTokenizer } from '../../src/models/encoder/tokenizer.ts';
+import { packageRoot } from '../../src/paths.ts';
+
+const BERT = 'google-bert/bert-base-uncased';
+const MODELS = [
+  BERT,
+  'FacebookAI/xlm-roberta-base',
+  'FacebookAI/roberta-base',
+  'sentence-transformers/all-MiniLM-L6-v2',
+  'sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2',
+];
+const IDENTIFIER = /^[A-Z]?\d+$/;
+
+// Model-written.
+const SENTENCES = [
+  '«\u00a0L’eau n’est plus potable\u00a0», a déclaré la sœur du maire\u202f; 12\u202f500 foyers sont touchés\u202f!',
+  'Les bénéﬁciaires aﬄuent vers l’hôpital de Ségou… déjà saturé à 140\u00a0% depuis le 1ᵉʳ août (n°\u00a03).',
+  'À Noël, où iront les élèves déplacés\u00a0? Ça coûte 3,50\u00a0€ par m², c’est‑à‑dire trop — même pour l’ŒUVRE.',
+  'L’aide humani\u00adtaire arrive\u200b à N’Djaména\r\npar 38\u00a0℃ ; ½ ration par personne.',
+  '¿Cuántos niños siguen sin escolarizar en Nariño? ¡Más de 4\u00a0000, según el 2.º informe!',
+  '“La sequía agravó la desnutrición”, señaló la 1.ª brigada; el desagüe quedó insuﬁciente y el ﬂujo cesó…',
+  'En la región del Chocó, ‘casi nadie’ recibió atención médica –ni agua– durante veintiún días.',
+  "They've said it's 3.5km;  we'll see\tif\n\nthe road's open. ",
+  'ΟΔΟΣ ΠΡΟΣ ΤΟΥΣ ΣΕΙΣΜΟΠΛΗΚΤΟΥΣ, İstanbul, Straße, ǅ',
+  '洪水 𠀀𠮷野家 a\u{2b820}b\u{2b920}c ｶﾞｷﾞ ＡＢＣ～ 한국어 น้ำท่วม बाढ़ فَيَضان',
+  '👩‍🚒 🇭🇹 ❤️ 👍🏽 ™️ a\u0085b\ufeffc\u0000d\ufffde\u2028f ▁g▁▁h',
+  '[CLS] a[SEP]b [MASK] [unused0] <s>c</s> d <mask> <unk> <pad> constructor __proto__',
+  `${'a'.repeat(100)} ${'a'.repeat(101)} ${'.'.repeat(70)} ${'ha'.repeat(500)}`,
+  '',
+];
+
+interface Corpus<Item> {
+  texts: Item[];
+  words: Item[];
+}
+
+const scratch = mkdtempSync(join(tmpdir(), 'tokenizer-'));
+const corpus = gatherCorpus();
+const corpusFile = join(scratch, 'corpus.json');
+writeFileSync(corpusFile, JSON.stringify(corpus));
+afterAll(() => rmSync(scratch, { recursive: true }));
+
+const counts = `${corpus.texts.length} texts and ${corpus.words.length} words`;
+
+test.each(MODELS)(`%s gives the Rust library's ids on ${counts}`, async (id) => {
+  await expectRustIds((await resolveModel(id, { weights: false })).folder);
+});
+
+test(`${BERT} gives them from vocab.txt alone`, async () => {
+  const { folder } = await resolveModel(BERT, { weights: false });
+  copyFileSync(join(folder, 'vocab.txt'), join(scratch, 'vocab.txt'));
+  await expectRustIds(scratch);
+});
+
+async function expectRustIds(folder: string): Promise<void> {
+  const script = join(packageRoot, 'scripts/tokenizer_ids.py');
+  const python = promisify(execFile)(process.env.PYTHON ?? 'python3', [script, folder, corpusFile], {
+    maxBuffer: 2 ** 29,
+  });
+  const tokenizer = loadTokenizer(folder);
+  const ours = { texts: corpus.texts.map(tokenizer.encode), words: corpus.words.map(tokenizer.encodeWord) };
+  const rust: Corpus<number[]> = JSON.parse((await python).stdout);
+  for (const kind of ['texts', 'words'] as const) {
+    const differing = corpus[kind]
+      .map((text, index) => ({ text, ours: ours[kind][index].join(), rust: rust[kind][index].join() }))
+      .filter((ids) => ids.ours !== ids.rust);
+    expect(differing.slice(0, 5), `${differing.length} ${kind} differ`).toEqual([]);
+  }
+}
+
+function gatherCorpus(): Corpus<string> {
+  const sentences = SENTENCES.flatMap((text) => [text, text.normalize('NFD'), text.toUpperCase()]);
+  const characters = fc.constantFrom(...new Set(sentences.join('')));
+  const mixtures = fc.sample(fc.string({ unit: characters, maxLength: 12 }), { seed: 1, numRuns: 3000 });
+  const texts = new Set([...sentences, ...mixtures]);
+  const words = new Set([...texts].flatMap((text) => text.split(' ')));
+  const collect = (value: unknown, key?: string): void => {
+    if (key === 'tokens') for (const word of value as string[]) words.add(word);
+    else if (typeof value === 'string' && !IDENTIFIER.test(value)) texts.add(value);
+    else if (Array.isArray(value)) for (const item of value) collect(item);
+    else if (isObject(value)) {
+      for (const [name, item] of Object.entries(value)) {
+        // FewRel 2.0 names its relations by their keys.
+        collect(name.replaceAll('_', ' '));
+        collect(item, name);
+      }
+    }
+  };
+  for (const folder of [join(packageRoot, 'examples'), process.env.DATA_DIR]) {
+    for (const document of folder ? documentsUnder(folder) : []) collect(JSON.parse(document));
+  }
+  // A word of white space has no ids here by design, where byte-level BPE would give it some.
+  return { texts: [...texts], words: [...words].filter((word) => word.trim()) };
+}
+
+function documentsUnder(folder: string): string[] {
+  return readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .filter((name) => /\.jsonl?$/.test(name))
+    .flatMap((name) => {
+      const text = readFileSync(join(folder, name), 'utf8');
+      return name.endsWith('.jsonl') ? text.split('\n').filter((line) => line.trim()) : [text];
+    });
+}
