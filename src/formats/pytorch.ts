@@ -1,3 +1,4 @@
+import { callbackify } from 'node:util';
 import { BufferReader } from 'pickleparser';
 import yauzl from 'yauzl';
 import { messageOf, UserError } from '../errors.ts';
@@ -75,9 +76,8 @@ async function readZip(file: FileBytes): Promise<Checkpoint> {
 /** Where each entry's bytes lie, by its path below the top folder. */
 async function listZip(file: FileBytes): Promise<Map<string, ByteRange>> {
   const entries = new Map<string, ByteRange>();
-  let zip: yauzl.ZipFile | undefined;
   try {
-    zip = await yauzl.openPromise(file.path, { autoClose: false });
+    const zip = await yauzl.fromRandomAccessReaderPromise(new ZipSource(file), file.size);
     for await (const entry of zip.eachEntry()) {
       if (entry.compressionMethod !== 0) throw notFromTorchSave(file);
       const { fileDataStart } = await zip.readLocalFileHeaderPromise(entry, { minimal: true });
@@ -86,8 +86,23 @@ async function listZip(file: FileBytes): Promise<Map<string, ByteRange>> {
     return entries;
   } catch (error) {
     throw error instanceof UserError ? error : file.damaged(`its zip index cannot be read (${messageOf(error)})`);
-  } finally {
-    zip?.close();
+  }
+}
+
+/** With yauzl's own reader, a damaged offset throws inside a callback, where nothing can catch it. */
+class ZipSource extends yauzl.RandomAccessReader {
+  constructor(private readonly file: FileBytes) {
+    super();
+  }
+
+  override read(
+    into: Buffer,
+    offset: number,
+    length: number,
+    position: number,
+    done: (error: Error | null) => void,
+  ): void {
+    callbackify(async () => into.set(new Uint8Array(this.file.read(position, length)), offset))(done);
   }
 }
 

@@ -53,3 +53,10 @@ it('tells the user to unpack a zip that torch.save did not write', async () => {
   const renamed = readFileSync(fixture('model.zip.bin'), 'latin1').replaceAll('data.pkl', 'read.txt');
   await expect(openPyTorch(temporaryFile(Buffer.from(renamed, 'latin1')))).rejects.toThrow(/unpack it/);
 });
+
+it('explains a zip whose index points far outside the file', async () => {
+  const bytes = readFileSync(fixture('model.zip.bin'));
+  const zip64Locator = bytes.lastIndexOf('PK\x06\x07');
+  bytes.writeBigUInt64LE(2n ** 60n, zip64Locator + 8);
+  await expect(openPyTorch(temporaryFile(bytes))).rejects.toMatchObject(failure(2, /is damaged or cut short/));
+});

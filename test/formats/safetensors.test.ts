@@ -41,7 +41,7 @@ describe('openSafetensors', () => {
     const header = { gap: entry('U8', [gap], 0, gap), last: entry('F32', [2], gap, gap + 8) };
     const path = fileWith(header, new Uint8Array());
     truncateSync(path, statSync(path).size + gap);
-    appendFileSync(path, Float32Array.of(1.5, -2));
+    appendFileSync(path, new Uint8Array(Float32Array.of(1.5, -2).buffer));
     expect(openSafetensors(path).read('last')).toEqual({ shape: [2], data: Float32Array.of(1.5, -2) });
   });
 
