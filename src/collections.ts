@@ -1,0 +1,43 @@
+export function range(length: number): number[] {
+  return Array.from({ length }, (_, index) => index);
+}
+
+export function sum(values: readonly number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+export function mean(values: readonly number[]): number {
+  return sum(values) / values.length;
+}
+
+export function median(values: readonly number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
+
+/** The position of the first largest value. */
+export function argMax(values: ArrayLike<number>): number {
+  return range(values.length).reduce((best, index) => (values[index] > values[best] ? index : best));
+}
+
+/** Cuts a row-major matrix into views of its rows. */
+export function rowsOf(values: Float32Array, rowCount: number): Float32Array[] {
+  const width = values.length / rowCount;
+  return range(rowCount).map((row) => values.subarray(row * width, (row + 1) * width));
+}
+
+/** Consecutive groups whose sizes add up to at most `budget`. An item above the budget gets a group to itself. */
+export function groupsWithin<Item>(items: readonly Item[], budget: number, sizeOf: (item: Item) => number): Item[][] {
+  const groups: Item[][] = [];
+  let used = Infinity;
+  for (const item of items) {
+    const size = sizeOf(item);
+    if (used + size > budget) {
+      groups.push([]);
+      used = 0;
+    }
+    groups[groups.length - 1].push(item);
+    used += size;
+  }
+  return groups;
+}

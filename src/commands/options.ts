@@ -1,0 +1,60 @@
+import { basename, extname, join } from 'node:path';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { TaskName } from '../config/packaged.ts';
+import type { DeviceChoice } from '../engine/devices.ts';
+
+export interface DeviceOptions {
+  device: DeviceChoice;
+}
+
+export interface ResultOptions extends DeviceOptions {
+  json?: boolean;
+}
+
+export interface TrainingOptions extends ResultOptions {
+  config: string;
+  out?: string;
+  set?: string[];
+}
+
+export function deviceOption(): Option {
+  const choices: DeviceChoice[] = ['auto', 'cuda', 'cpu', 'wasm'];
+  return new Option('--device <name>', 'where to compute').choices(choices).default('auto');
+}
+
+export function runOption(): Option {
+  return new Option('--run <dir>', 'the run folder').makeOptionMandatory();
+}
+
+export function jsonOption(): Option {
+  return new Option('--json', 'print the metrics as JSON');
+}
+
+export function configOption(): Option {
+  return new Option('--config <file>', 'a YAML file, or the name of a packaged config');
+}
+
+export function withTrainingOptions(command: Command): Command {
+  return command
+    .option('--out <dir>', 'the run folder (default: runs/PROGRAM-CONFIG)')
+    .option('--set <key.path=value>', 'change a setting; may be repeated', (value, earlier: string[] = []) => [
+      ...earlier,
+      value,
+    ])
+    .addOption(deviceOption())
+    .addOption(jsonOption());
+}
+
+export function runFolderOf(task: TaskName, { out, config }: TrainingOptions): string {
+  return out ?? join('runs', `${task}-${basename(config, extname(config))}`);
+}
+
+export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  return (text) => {
+    const value = Number(text);
+    if (!/^\d+$/.test(text) || value < least)
+      throw new InvalidArgumentError(`Give a whole number of at least ${least}.`);
+    if (value > most) throw new InvalidArgumentError(`The most is ${most}.`);
+    return value;
+  };
+}

@@ -1,0 +1,33 @@
+// Each command imports what it needs when it runs, so that --help answers at once.
+import { Command, CommanderError } from 'commander';
+import type { TaskName } from '../config/packaged.ts';
+import { ExplainedError, messageOf } from '../errors.ts';
+import { packageVersion } from '../paths.ts';
+import { notice } from '../progress.ts';
+import { configsCommand } from './configs.ts';
+import { doctorCommand } from './doctor.ts';
+import { setupCommand } from './setup.ts';
+
+export async function runProgram(name: TaskName, description: string, commands: Command[]): Promise<void> {
+  const program = new Command(name).description(description).version(packageVersion).exitOverride();
+  for (const command of [...commands, configsCommand(name), setupCommand(), doctorCommand()]) {
+    program.addCommand(command.exitOverride());
+  }
+  // A reader such as `head` has all that it wants.
+  process.stdout.on('error', (error: NodeJS.ErrnoException) =>
+    process.exit(error.code === 'EPIPE' ? 0 : report(error)),
+  );
+  try {
+    await program.parseAsync();
+  } catch (error) {
+    process.exitCode = report(error);
+  }
+}
+
+/** Prints a failure, and gives the exit code. Only a bug gets a stack trace. */
+function report(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  const explained = error instanceof ExplainedError || (error instanceof Error && 'syscall' in error);
+  notice(explained || !(error instanceof Error) ? messageOf(error) : String(error.stack));
+  return error instanceof ExplainedError ? error.exitCode : 1;
+}

@@ -1,0 +1,6 @@
+import { runProgram } from '../program.ts';
+import { evalCommand } from './eval.ts';
+import { predictCommand } from './predict.ts';
+import { trainCommand } from './train.ts';
+
+await runProgram('raps', 'Few-shot relation extraction with RAPS', [trainCommand, evalCommand, predictCommand]);

@@ -1,0 +1,72 @@
+import { z } from 'zod';
+
+export const count = z.int().positive();
+export const path = z.string().min(1);
+
+export const encoderSchema = z.strictObject({
+  model: path,
+  revision: z.string().optional(),
+  weights: path.optional(),
+  init: z.enum(['pretrained', 'random']).default('pretrained'),
+  max_length: z.int().min(8),
+});
+
+export type EncoderConfig = z.infer<typeof encoderSchema>;
+
+const fraction = z.number().min(0).lt(1);
+
+const completeTrainingSchema = z.strictObject({
+  steps: z.int().nonnegative().optional(),
+  epochs: z.number().nonnegative().optional(),
+  batch_size: count,
+  learning_rate: z.number().positive(),
+  /** A number of steps, or, below 1, a share of all steps. */
+  warmup_steps: z.number().nonnegative(),
+  schedule: z.enum(['linear', 'constant']),
+  weight_decay: z.number().nonnegative(),
+  clip_norm: z.number().nonnegative(),
+  betas: z.tuple([fraction, fraction]),
+  epsilon: z.number().positive(),
+  bias_correction: z.boolean(),
+  micro_batch_tokens: count,
+  checkpoint_minutes: z.number().nonnegative(),
+});
+
+export type Training = z.infer<typeof completeTrainingSchema>;
+
+/** A `training` block as it is written. */
+export const trainingSchema = completeTrainingSchema
+  .partial()
+  .refine(({ steps, epochs }) => steps === undefined || epochs === undefined, 'give steps or epochs, not both');
+
+export const TRAINING_DEFAULTS = {
+  schedule: 'linear',
+  weight_decay: 0.01,
+  betas: [0.9, 0.999],
+  epsilon: 1e-8,
+  bias_correction: true,
+  micro_batch_tokens: 4096,
+  checkpoint_minutes: 10,
+} satisfies Partial<Training>;
+
+/** Lays one block of settings over another. A length in steps replaces one in epochs, and the other way round. */
+export function overlay<Base extends object>(base: Base, changes: Partial<Base> = {}): Base {
+  const setsLength = 'steps' in changes || 'epochs' in changes;
+  const kept = Object.entries(base).filter(([key]) => !(setsLength && (key === 'steps' || key === 'epochs')));
+  return { ...Object.fromEntries(kept), ...changes } as Base;
+}
+
+/** The settings that a run's identity includes. The others may change between a stop and a resume. */
+export function decisiveTraining({ micro_batch_tokens, checkpoint_minutes, ...decisive }: Training): object {
+  return decisive;
+}
+
+export const evaluationKeys = {
+  /** Stop after this many evaluations without a better score. */
+  patience: count.optional(),
+};
+
+export const commonKeys = {
+  seed: z.int().nonnegative().default(42),
+  init_from: path.optional(),
+};

@@ -1,0 +1,95 @@
+import { z } from 'zod';
+import {
+  commonKeys,
+  count,
+  encoderSchema,
+  evaluationKeys,
+  overlay,
+  path,
+  TRAINING_DEFAULTS,
+  type Training,
+  trainingSchema,
+} from './common.ts';
+
+const names = z.array(z.string().min(1)).min(1);
+
+export const humsetSchema = z.strictObject({
+  task: z.literal('humset'),
+  ...commonKeys,
+  encoder: encoderSchema.extend({ max_length: encoderSchema.shape.max_length.default(100) }),
+  data: z.strictObject({
+    train: path,
+    validation: path,
+    test: path.optional(),
+    text: z.string().default('excerpt'),
+    categories: names.optional(),
+    labels: z.record(z.string(), names).optional(),
+    max_train_rows: count.optional(),
+  }),
+  method: z.enum(['baseline', 'adapters']).default('adapters'),
+  training: trainingSchema.optional(),
+  baseline: z.strictObject({ training: trainingSchema.optional() }).prefault({}),
+  adapters: z
+    .strictObject({
+      architecture: z.enum(['pfeiffer', 'houlsby']).default('pfeiffer'),
+      reduction: count.default(16),
+      from: z.array(path).default([]),
+      training: trainingSchema.optional(),
+    })
+    .prefault({}),
+  fusion: z
+    .strictObject({
+      targets: names.optional(),
+      heads_from_adapters: z.boolean().default(true),
+      training: trainingSchema.optional(),
+    })
+    .prefault({}),
+  evaluation: z.strictObject({ every: count.optional(), ...evaluationKeys }).prefault({}),
+});
+
+export type HumsetConfig = z.infer<typeof humsetSchema>;
+
+const ADAPTER_TRAINING: Training = {
+  epochs: 3,
+  batch_size: 32,
+  learning_rate: 3e-4,
+  warmup_steps: 0.06,
+  clip_norm: 1,
+  ...TRAINING_DEFAULTS,
+};
+
+const DEFAULTS: Record<'baseline' | 'adapters' | 'fusion', Training> = {
+  // As in the code released with HumSet.
+  baseline: {
+    ...ADAPTER_TRAINING,
+    learning_rate: 2e-5,
+    warmup_steps: 0,
+    schedule: 'constant',
+    clip_norm: 0,
+    weight_decay: 0,
+  },
+  adapters: ADAPTER_TRAINING,
+  fusion: { ...ADAPTER_TRAINING, epochs: 2, learning_rate: 5e-5 },
+};
+
+/** What fusion takes from the top `training` block: how a step is run, but not how long or how fast it learns. */
+const SHARED_WITH_FUSION = ['batch_size', 'micro_batch_tokens', 'checkpoint_minutes'];
+
+/** A stage's defaults, then the top `training` block, then the stage's own. */
+export function trainingOf(config: HumsetConfig, stage: keyof typeof DEFAULTS): Training {
+  const shared = Object.entries(config.training ?? {}).filter(
+    ([key]) => stage !== 'fusion' || SHARED_WITH_FUSION.includes(key),
+  );
+  return overlay(overlay(DEFAULTS[stage], Object.fromEntries(shared)), config[stage].training);
+}
+
+/** The config with every default spelt out. */
+export function resolvedHumset(config: HumsetConfig): HumsetConfig {
+  const { training, ...rest } = config;
+  return {
+    ...rest,
+    baseline: { training: trainingOf(config, 'baseline') },
+    adapters: { ...config.adapters, training: trainingOf(config, 'adapters') },
+    fusion: { ...config.fusion, training: trainingOf(config, 'fusion') },
+  };
+}

@@ -1,0 +1,94 @@
+// A config is a stack of layers: the files it extends, the file itself, then each --set.
+import { existsSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, resolve } from 'node:path';
+import { isNode, LineCounter, parse, parseDocument } from 'yaml';
+import { isDatasetReference } from '../data/dataset-reference.ts';
+import { readText } from '../data/text-file.ts';
+import { messageOf, UserError } from '../errors.ts';
+import { packagedConfigs, type TaskName } from './packaged.ts';
+
+export type Settings = Record<string, unknown>;
+
+export interface Layer {
+  settings: Settings;
+  /** Where this layer sets a key, such as `my.yaml, line 4`. Undefined if it does not. */
+  placeOf(key: string[]): string | undefined;
+}
+
+export function isSettings(value: unknown): value is Settings {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function findConfig(task: TaskName, nameOrPath: string, folder = '.'): string {
+  const path = resolve(folder, nameOrPath);
+  if (existsSync(path) && !statSync(path).isDirectory()) return path;
+  const packaged = packagedConfigs(task);
+  const found = packaged.get(nameOrPath);
+  if (found) return found;
+  throw new UserError(`There is no config file ${path}. Give a file, or one of: ${[...packaged.keys()].join(', ')}.`);
+}
+
+export function fileLayers(task: TaskName, path: string, extendedBy: string[] = []): Layer[] {
+  if (extendedBy.includes(path)) throw new UserError(`${path} extends itself. Remove one of the "extends" keys.`);
+  const lineCounter = new LineCounter();
+  const document = parseDocument(readText(path), { lineCounter, merge: true });
+  const content = yamlOrExplain(path, () => {
+    if (document.errors.length > 0) throw document.errors[0];
+    return document.toJS();
+  });
+  if (!isSettings(content)) throw new UserError(`${path}: a config is a set of keys, starting with "task: ${task}".`);
+
+  const { extends: parent, ...settings } = content;
+  const layer: Layer = {
+    settings: withAbsolutePaths(settings, dirname(path)),
+    placeOf(key) {
+      const node = document.getIn(key, true);
+      return isNode(node) && node.range ? `${path}, line ${lineCounter.linePos(node.range[0]).line}` : undefined;
+    },
+  };
+  if (parent === undefined) return [layer];
+  return [...fileLayers(task, findConfig(task, String(parent), dirname(path)), [...extendedBy, path]), layer];
+}
+
+export function overrideLayer(assignment: string): Layer {
+  const place = `--set ${assignment}`;
+  const [, dotted, text] = /^([^=]+)=(.*)$/s.exec(assignment) ?? [];
+  if (!dotted) throw new UserError(`${place}: write it as key.path=value, such as training.steps=100.`);
+  const keys = dotted.trim().split('.');
+  const value = yamlOrExplain(place, () => parse(text));
+  const settings = keys.reduceRight((inner, key) => ({ [key]: inner }), value) as Settings;
+  return {
+    settings: withAbsolutePaths(settings, '.'),
+    placeOf: (key) => (key.every((part, depth) => (keys[depth] ?? part) === part) ? place : undefined),
+  };
+}
+
+function yamlOrExplain(place: string, read: () => unknown): unknown {
+  try {
+    return read();
+  } catch (error) {
+    throw new UserError(`${place} is not valid YAML: ${messageOf(error).split(':\n')[0]}.`);
+  }
+}
+
+const PATH_KEY = /^(data\.(train|validation|test|relations)|encoder\.(model|weights)|init_from|adapters\.from)$/;
+
+/** Paths are relative to the file that names them. */
+function withAbsolutePaths(settings: Settings, folder: string): Settings {
+  function visit(value: unknown, key: string[]): unknown {
+    if (isSettings(value) && key.length < 2) {
+      return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, visit(inner, [...key, name])]));
+    }
+    const dotted = key.join('.');
+    if (!PATH_KEY.test(dotted)) return value;
+    const absolute = (text: unknown): unknown => {
+      if (typeof text !== 'string' || text === '' || isDatasetReference(text)) return text;
+      const path = resolve(folder, text.replace(/^~(?=\/)/, homedir()));
+      const isHubId = dotted === 'encoder.model' && /^\w/.test(text) && !existsSync(path);
+      return isHubId ? text : path;
+    };
+    return Array.isArray(value) ? value.map(absolute) : absolute(value);
+  }
+  return visit(settings, []) as Settings;
+}

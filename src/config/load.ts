@@ -1,0 +1,49 @@
+import { closest } from 'fastest-levenshtein';
+import { z } from 'zod';
+import { UserError } from '../errors.ts';
+import { overlay } from './common.ts';
+import { fileLayers, findConfig, isSettings, overrideLayer, type Settings } from './layers.ts';
+import type { TaskName } from './packaged.ts';
+
+/** Reads a config, given by path or packaged name, with its `extends` chain and `key.path=value` overrides. */
+export function loadConfig<Config>(
+  task: TaskName,
+  schema: z.ZodType<Config>,
+  nameOrPath: string,
+  overrides: string[] = [],
+): Config {
+  const path = findConfig(task, nameOrPath);
+  const layers = [...fileLayers(task, path), ...overrides.map(overrideLayer)];
+  const settings = layers.reduce((merged, layer) => merge(merged, layer.settings), {} as Settings);
+  if (settings.task !== task && (settings.task === 'raps' || settings.task === 'humset')) {
+    throw new UserError(`${path} has "task: ${settings.task}". Run it with the ${settings.task} program.`);
+  }
+
+  const parsed = schema.safeParse(settings, { error: explain, reportInput: true });
+  if (parsed.success) return parsed.data;
+  // A misspelt key is often the cause of the other issues.
+  const issue = parsed.error.issues.find(({ code }) => code === 'unrecognized_keys') ?? parsed.error.issues[0];
+  const key = [...issue.path.map(String), ...(issue.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [])];
+  const place = layers.map((layer) => layer.placeOf(key)).findLast(Boolean) ?? path;
+  throw new UserError(`${place}: ${key.join('.')}: ${issue.message}.`);
+}
+
+/** Blocks merge key by key. A null takes a key back to its default. */
+function merge(base: Settings, changes: Settings): Settings {
+  const merged = Object.entries(overlay(base, changes))
+    .filter(([, value]) => value !== null)
+    .map(([key, value]) => {
+      const earlier = base[key];
+      const changed = Object.hasOwn(changes, key) && isSettings(value);
+      return [key, changed ? merge(isSettings(earlier) ? earlier : {}, value) : value];
+    });
+  return Object.fromEntries(merged);
+}
+
+const explain: z.core.$ZodErrorMap = (issue) => {
+  if (issue.code === 'unrecognized_keys' && issue.inst instanceof z.ZodObject) {
+    const known = Object.keys(issue.inst.shape);
+    return `unknown key. Did you mean "${closest(issue.keys[0].toLowerCase(), known)}"? The keys here are ${known.join(', ')}`;
+  }
+  return issue.input === undefined ? 'this key is missing. Add it' : undefined;
+};

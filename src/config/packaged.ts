@@ -1,0 +1,11 @@
+import { readdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { packageRoot } from '../paths.ts';
+
+export type TaskName = 'raps' | 'humset';
+
+/** The paths of a program's packaged configs, by name. */
+export function packagedConfigs(task: TaskName): Map<string, string> {
+  const folder = join(packageRoot, 'configs', task);
+  return new Map(readdirSync(folder).map((file) => [basename(file, '.yaml'), join(folder, file)]));
+}

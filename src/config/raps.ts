@@ -1,0 +1,57 @@
+import { z } from 'zod';
+import {
+  commonKeys,
+  count,
+  encoderSchema,
+  evaluationKeys,
+  overlay,
+  path,
+  TRAINING_DEFAULTS,
+  type Training,
+  trainingSchema,
+} from './common.ts';
+
+/** The paper's settings, and the released code's where the paper is silent. */
+const RAPS_TRAINING: Training = {
+  steps: 30_000,
+  batch_size: 4,
+  learning_rate: 1e-5,
+  warmup_steps: 300,
+  clip_norm: 10,
+  ...TRAINING_DEFAULTS,
+  epsilon: 1e-6,
+  bias_correction: false,
+};
+
+export const rapsSchema = z.strictObject({
+  task: z.literal('raps'),
+  ...commonKeys,
+  encoder: encoderSchema.extend({ max_length: encoderSchema.shape.max_length.default(128) }),
+  data: z.strictObject({
+    train: path,
+    validation: path,
+    relations: path.optional(),
+    descriptions: z.boolean().default(true),
+  }),
+  episodes: z
+    .strictObject({ ways: z.int().min(2).default(5), shots: count.default(1), queries: count.default(1) })
+    .prefault({}),
+  model: z
+    .strictObject({
+      prototype: z.enum(['attention', 'mean']).default('attention'),
+      fusion: z.enum(['uas', 'cas', 'uam', 'cam', 'sum', 'none']).default('uas'),
+    })
+    .prefault({}),
+  training: trainingSchema.prefault({}).transform((training) => overlay(RAPS_TRAINING, training)),
+  evaluation: z
+    .strictObject({
+      every: count.default(1000),
+      episodes: z.int().min(2).default(4000),
+      /** Apart from `seed`, so that runs with different seeds are scored on the same episodes. */
+      seed: z.int().nonnegative().default(0),
+      ...evaluationKeys,
+    })
+    .prefault({}),
+});
+
+export type RapsConfig = z.infer<typeof rapsSchema>;

@@ -1,0 +1,42 @@
+import { existsSync } from 'node:fs';
+import type { EncoderConfig } from '../config/common.ts';
+import type { TaskName } from '../config/packaged.ts';
+import { fetchDataFile } from '../data/datasets.ts';
+import { UserError } from '../errors.ts';
+import { hashFile } from '../files.ts';
+import { commitOf, findEncoder, type Pretrained } from '../models/encoder/pretrained.ts';
+import { bestModel, type SavedModel } from '../training/checkpoints.ts';
+import { readMetrics, requireMetrics } from '../training/run-folder.ts';
+
+/** Downloads the data files that need it. Gives each one's path and hash, by its key in the config. */
+export async function fetchData<Files extends Record<string, string | undefined>>(
+  files: Files,
+): Promise<{ paths: Files; hashes: Record<string, string> }> {
+  const paths: Record<string, string> = {};
+  const hashes: Record<string, string> = {};
+  for (const [key, reference] of Object.entries(files)) {
+    if (reference === undefined) continue;
+    paths[key] = await fetchDataFile(reference);
+    if (!existsSync(paths[key])) {
+      throw new UserError(
+        `data.${key}: there is no file ${paths[key]}. Paths are relative to the config that names them.`,
+      );
+    }
+    hashes[key] = await hashFile(paths[key]);
+  }
+  return { paths: paths as Files, hashes };
+}
+
+/** A run that has begun stays with the hub revision that it began on. */
+export function findEncoderFor(runFolder: string, config: EncoderConfig, seed: number): Promise<Pretrained> {
+  const earlier = readMetrics(runFolder)?.encoder;
+  const pinned = earlier?.model === config.model ? commitOf(earlier) : undefined;
+  return findEncoder({ ...config, revision: config.revision ?? pinned }, seed);
+}
+
+/** The weights that `init_from` names, with their hash. */
+export async function startingModel(runFolder: string, task: TaskName): Promise<SavedModel & { hash: string }> {
+  requireMetrics(runFolder, task);
+  const model = bestModel(runFolder);
+  return { ...model, hash: await hashFile(model.weights.path) };
+}

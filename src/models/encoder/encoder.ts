@@ -1,0 +1,158 @@
+// BERT and RoBERTa. Hidden states are [tokens, width]: the sequences of a batch lie end to end, without padding.
+import { range } from '../../collections.ts';
+import { gelu, softmax } from '../../engine/activations.ts';
+import { AttentionLayout } from '../../engine/attention-layout.ts';
+import type { Dropout } from '../../engine/dropout.ts';
+import { Dense, LayerNorm } from '../../engine/layers.ts';
+import { add, gatherRows, matMul, scale } from '../../engine/ops.ts';
+import { type Declare, normal, type Parameter } from '../../engine/parameters.ts';
+import { scope, type Tensor } from '../../engine/tensors.ts';
+import { type Architecture, familyOf, firstPosition } from './architecture.ts';
+
+export interface Sublayer {
+  /** Such as `bert.encoder.layer.3.attention.output`. */
+  path: string;
+  input: Tensor;
+  /** The dense output, after dropout. */
+  output: Tensor;
+  norm: LayerNorm;
+}
+
+/** Gives what a sublayer adds to its input before LayerNorm. Adapters plug in here. */
+export type Seam = (sublayer: Sublayer) => Tensor;
+
+export interface Pass {
+  dropout: Dropout;
+  seam?: Seam;
+  /** For each sequence, the positions whose states are wanted; by default, all. The last layer skips the rest. */
+  positions?: number[][];
+}
+
+export class Encoder {
+  private readonly embeddings: Embeddings;
+  private readonly layers: Layer[];
+
+  constructor(
+    declare: Declare,
+    readonly architecture: Architecture,
+  ) {
+    this.embeddings = new Embeddings(declare, `${familyOf(architecture)}.embeddings`, architecture);
+    this.layers = layerPaths(architecture).map((path) => new Layer(declare, path, architecture));
+  }
+
+  /** The last hidden states of sequences of token ids: [wanted positions, width]. */
+  encode(sequences: number[][], pass: Pass): Tensor {
+    return scope(() => {
+      const lengths = sequences.map((ids) => ids.length);
+      const layout = new AttentionLayout(lengths, this.architecture.num_attention_heads);
+      let hidden = scope(() => this.embeddings.apply(sequences, pass.dropout));
+      for (const layer of this.layers) {
+        const rows = layer === this.layers.at(-1) && pass.positions ? packedRows(lengths, pass.positions) : undefined;
+        hidden = scope(() => layer.apply(hidden, layout, pass, rows));
+      }
+      return hidden;
+    });
+  }
+}
+
+export function layerPaths(architecture: Architecture): string[] {
+  return range(architecture.num_hidden_layers).map((index) => `${familyOf(architecture)}.encoder.layer.${index}`);
+}
+
+function packedRows(lengths: number[], positions: number[][]): number[] {
+  let end = 0;
+  return lengths.flatMap((length, sequence) => {
+    end += length;
+    return positions[sequence].map((position) => end - length + position);
+  });
+}
+
+class Embeddings {
+  private readonly words: Parameter;
+  private readonly positions: Parameter;
+  private readonly types: Parameter;
+  private readonly norm: LayerNorm;
+
+  constructor(
+    declare: Declare,
+    path: string,
+    private readonly architecture: Architecture,
+  ) {
+    const { hidden_size: width, initializer_range: deviation } = architecture;
+    const table = (name: string, rows: number): Parameter =>
+      declare(`${path}.${name}_embeddings.weight`, [rows, width], normal(deviation));
+    this.words = table('word', architecture.vocab_size);
+    this.positions = table('position', architecture.max_position_embeddings);
+    this.types = table('token_type', architecture.type_vocab_size);
+    this.norm = new LayerNorm(declare, `${path}.LayerNorm`, width, architecture.layer_norm_eps);
+  }
+
+  apply(sequences: number[][], dropout: Dropout): Tensor {
+    const first = firstPosition(this.architecture);
+    const positionIds = sequences.flatMap((ids) => ids.map((_, position) => first + position));
+    const words = gatherRows(this.words.value, sequences.flat());
+    const positions = gatherRows(this.positions.value, positionIds);
+    const type = gatherRows(this.types.value, [0]);
+    return dropout(this.norm.apply(add(add(words, type), positions)), this.architecture.hidden_dropout_prob);
+  }
+}
+
+class Layer {
+  private readonly projections: Dense;
+  private readonly attentionOutput: SublayerOutput;
+  private readonly intermediate: Dense;
+  private readonly output: SublayerOutput;
+
+  constructor(
+    declare: Declare,
+    path: string,
+    private readonly architecture: Architecture,
+  ) {
+    const { hidden_size: width, intermediate_size: inner, initializer_range: deviation } = architecture;
+    const projections = ['query', 'key', 'value'].map((name) => `${path}.attention.self.${name}`);
+    this.projections = new Dense(declare, projections, width, width, deviation);
+    this.attentionOutput = new SublayerOutput(declare, `${path}.attention.output`, width, architecture);
+    this.intermediate = new Dense(declare, `${path}.intermediate.dense`, width, inner, deviation);
+    this.output = new SublayerOutput(declare, `${path}.output`, inner, architecture);
+  }
+
+  /** With `rows`, only those tokens go on past attention. */
+  apply(x: Tensor, layout: AttentionLayout, pass: Pass, rows?: number[]): Tensor {
+    const wanted = (tokens: Tensor): Tensor => (rows ? gatherRows(tokens, rows) : tokens);
+    const context = scope(() => this.attend(x, layout, pass.dropout));
+    const attended = scope(() => this.attentionOutput.apply(wanted(context), wanted(x), pass));
+    const expanded = scope(() => gelu(this.intermediate.apply(attended)));
+    return this.output.apply(expanded, attended, pass);
+  }
+
+  /** softmax(Q Kᵀ / √size) V, for each head. */
+  private attend(x: Tensor, layout: AttentionLayout, dropout: Dropout): Tensor {
+    const { hidden_size, num_attention_heads, attention_probs_dropout_prob } = this.architecture;
+    const [queries, keys, values] = layout.splitHeads(this.projections.apply(x)); // [heads, lanes, length, size]
+    const scores = matMul(scale(queries, Math.sqrt(num_attention_heads / hidden_size)), keys, { right: true });
+    const weights = dropout(softmax(add(scores, layout.mask)), attention_probs_dropout_prob);
+    return layout.mergeHeads(matMul(weights, values));
+  }
+}
+
+/** LayerNorm(dropout(dense(h)) + input), which ends both the attention and the feed-forward block. */
+class SublayerOutput {
+  private readonly dense: Dense;
+  private readonly norm: LayerNorm;
+
+  constructor(
+    declare: Declare,
+    private readonly path: string,
+    inputs: number,
+    private readonly architecture: Architecture,
+  ) {
+    const { hidden_size: width, initializer_range: deviation, layer_norm_eps: epsilon } = architecture;
+    this.dense = new Dense(declare, `${path}.dense`, inputs, width, deviation);
+    this.norm = new LayerNorm(declare, `${path}.LayerNorm`, width, epsilon);
+  }
+
+  apply(hidden: Tensor, input: Tensor, { dropout, seam }: Pass): Tensor {
+    const output = dropout(this.dense.apply(hidden), this.architecture.hidden_dropout_prob);
+    return this.norm.apply(add(seam?.({ path: this.path, input, output, norm: this.norm }) ?? output, input));
+  }
+}

@@ -1,0 +1,61 @@
+import { sum } from '../../collections.ts';
+import type { Random } from '../../engine/random.ts';
+import { UserError } from '../../errors.ts';
+import type { Sentence, Text } from './texts.ts';
+
+export interface EpisodeShape {
+  ways: number;
+  shots: number;
+  /** For each relation. */
+  queries: number;
+}
+
+export interface Relation {
+  id: string;
+  /** Absent where the model does not read relation texts. */
+  text?: Text;
+  sentences: Sentence[];
+}
+
+export interface Episode {
+  /** A list for each of the N relations. */
+  support: Text[][];
+  queries: Text[];
+  /** N texts, or none. */
+  relations: Text[];
+  /** Each query's relation, from 0 to N − 1. */
+  labels: number[];
+}
+
+export function sampleEpisode(relations: Relation[], { ways, shots, queries }: EpisodeShape, random: Random): Episode {
+  const chosen = random.sample(relations, ways);
+  const drawn = chosen.map((relation) => random.sample(relation.sentences, shots + queries));
+  return {
+    support: drawn.map((sentences) => sentences.slice(0, shots)),
+    queries: drawn.flatMap((sentences) => sentences.slice(shots)),
+    relations: chosen.flatMap((relation) => relation.text ?? []),
+    labels: chosen.flatMap((_, label) => new Array<number>(queries).fill(label)),
+  };
+}
+
+export function textsOf({ support, queries, relations }: Episode): Text[] {
+  return [...support.flat(), ...queries, ...relations];
+}
+
+export function tokenCount(episode: Episode): number {
+  return sum(textsOf(episode).map((text) => text.ids.length));
+}
+
+export function checkEpisodesFit(path: string, relations: Map<string, unknown[]>, shape: EpisodeShape): void {
+  const { ways, shots, queries } = shape;
+  if (relations.size < ways) {
+    throw new UserError(`${path} has ${relations.size} relations, too few for ${ways} ways. Lower the number of ways.`);
+  }
+  for (const [id, { length }] of relations) {
+    if (length >= shots + queries) continue;
+    throw new UserError(
+      `${path}: relation "${id}" has ${length} instances, and an episode needs ${shots + queries} ` +
+        `(${shots} for support, ${queries} to query). Add instances, or lower the number of shots.`,
+    );
+  }
+}

@@ -1,0 +1,115 @@
+import { argMax, groupsWithin, mean, range, rowsOf, sum } from '../../collections.ts';
+import { softmax } from '../../engine/activations.ts';
+import { Random } from '../../engine/random.ts';
+import { read } from '../../engine/tensors.ts';
+import { ExplainedError } from '../../errors.ts';
+import { breathe, type Watch } from '../encoder/inference.ts';
+import { type Episode, type EpisodeShape, type Relation, sampleEpisode, textsOf } from './episodes.ts';
+import type { QueryMode } from './matcher.ts';
+import type { EncodedTexts, Raps } from './model.ts';
+import type { Text } from './texts.ts';
+
+export interface Accuracy {
+  accuracy: number;
+  /** Half the width of the 95% interval, over episodes. */
+  ci95: number;
+}
+
+export interface RapsScore extends Accuracy {
+  ways: number;
+  shots: number;
+  episodes: number;
+  /** Sentences of the file that did not fit `max_length`. */
+  shortened: number;
+  /** With more than one shot: the same episodes with each query taken alone. */
+  alone?: Accuracy;
+}
+
+export interface EvaluationPlan extends EpisodeShape {
+  episodes: number;
+  seed: number;
+}
+
+/** Bounds the vectors that matching holds at once. */
+const VECTORS_AT_ONCE = 4096;
+
+export async function evaluate(
+  model: Raps,
+  relations: Relation[],
+  plan: EvaluationPlan,
+  watch: Watch,
+): Promise<RapsScore> {
+  const episodes = range(plan.episodes).map((index) =>
+    sampleEpisode(relations, plan, new Random(plan.seed, 'evaluation', index)),
+  );
+  using encoded = await model.encodeAll(episodes.flatMap(textsOf), watch);
+
+  async function accuracyWith(mode: QueryMode): Promise<Accuracy> {
+    const accuracies: number[] = [];
+    for (const group of groupsWithin(episodes, VECTORS_AT_ONCE, vectorsHeld)) {
+      await breathe(watch.signal);
+      for (const [index, queries] of (await probabilities(model, encoded, group, mode)).entries()) {
+        accuracies.push(mean(queries.map((query, at) => Number(argMax(query) === group[index].labels[at]))));
+      }
+    }
+    return withInterval(accuracies);
+  }
+
+  return {
+    ...(await accuracyWith('together')),
+    ways: plan.ways,
+    shots: plan.shots,
+    episodes: plan.episodes,
+    shortened: shortenedCount(relations),
+    alone: plan.shots > 1 ? await accuracyWith('alone') : undefined,
+  };
+}
+
+/** Each query's probability of each relation. A query's answer does not depend on the others. */
+export async function* predict(model: Raps, relations: Relation[], queries: Text[]): AsyncGenerator<Float32Array> {
+  const known = {
+    support: relations.map((relation) => relation.sentences),
+    relations: relations.flatMap((relation) => relation.text ?? []),
+    labels: [],
+  };
+  using encoded = await model.encodeAll(textsOf({ ...known, queries }), { label: 'Encoding' });
+  for (const group of groupsWithin(queries, VECTORS_AT_ONCE, () => relations.length)) {
+    const [answers] = await probabilities(model, encoded, [{ ...known, queries: group }], 'alone');
+    yield* answers;
+  }
+}
+
+/** Indexed by episode, query and relation. */
+async function probabilities(
+  model: Raps,
+  encoded: EncodedTexts,
+  episodes: Episode[],
+  mode: QueryMode,
+): Promise<Float32Array[][]> {
+  const values = await read(() => softmax(model.matcher.logits(encoded.arrange(episodes), mode)));
+  if (values.some(Number.isNaN))
+    throw new ExplainedError('The model gives scores that are not numbers: its weights have diverged.');
+  return rowsOf(values, episodes.length).map((episode) => rowsOf(episode, episodes[0].queries.length));
+}
+
+function vectorsHeld({ support, queries }: Episode): number {
+  return support.length * (support[0].length + queries.length);
+}
+
+/** The normal interval of a mean. */
+export function withInterval(accuracies: number[]): Accuracy {
+  const accuracy = mean(accuracies);
+  const variance = sum(accuracies.map((each) => (each - accuracy) ** 2)) / (accuracies.length - 1);
+  return { accuracy, ci95: 1.96 * Math.sqrt(variance / accuracies.length) };
+}
+
+export function shortenedCount(relations: Relation[]): number {
+  return sum(relations.map(({ sentences }) => sentences.filter((sentence) => sentence.shortened).length));
+}
+
+export function describeScore(split: string, score: RapsScore): string {
+  const percent = ({ accuracy, ci95 }: Accuracy): string =>
+    `${(100 * accuracy).toFixed(2)}% ± ${(100 * ci95).toFixed(2)}`;
+  const alone = score.alone ? `; each query alone ${percent(score.alone)}` : '';
+  return `${split}, ${score.ways}-way ${score.shots}-shot: accuracy ${percent(score)}${alone} (95% interval, ${score.episodes} episodes)`;
+}

@@ -1,0 +1,120 @@
+import { join } from 'node:path';
+import type { Instance, RelationText } from '../../data/fewrel.ts';
+import { fromFile, fromSeed, ParameterSet, type WeightSource } from '../../engine/parameters.ts';
+import { UserError } from '../../errors.ts';
+import { readJson, writeJson } from '../../files.ts';
+import type { TensorFile } from '../../formats/tensor-file.ts';
+import { notice } from '../../progress.ts';
+import { type Architecture, readArchitecture } from '../encoder/architecture.ts';
+import { Encoder } from '../encoder/encoder.ts';
+import { describeEncoder, openEncoderWeights, type Pretrained } from '../encoder/pretrained.ts';
+import { loadTokenizer, type Tokenizer } from '../encoder/tokenizer.ts';
+import type { Relation } from './episodes.ts';
+import { shortenedCount } from './evaluation.ts';
+import { Matcher, type Variant } from './matcher.ts';
+import { Raps } from './model.ts';
+import { markerIds, TextMaker } from './texts.ts';
+
+/** The content of raps.json. */
+export interface ExtractorSettings {
+  model: Variant;
+  max_length: number;
+  descriptions: boolean;
+  /** The relation texts given in training, which serve where no others are. */
+  relations: [string, RelationText][];
+}
+
+const SETTINGS_FILE = 'raps.json';
+
+/** A RAPS model with its weights and its way of reading text. */
+export class Extractor implements Disposable {
+  readonly parameters = new ParameterSet();
+  readonly model: Raps;
+  readonly texts: TextMaker;
+
+  private constructor(
+    private readonly settings: ExtractorSettings,
+    architecture: Architecture,
+    tokenizer: Tokenizer,
+    weights: { encoder: WeightSource; matcher: WeightSource },
+  ) {
+    this.texts = new TextMaker(tokenizer, settings.max_length);
+    this.model = new Raps(
+      new Encoder(this.parameters.from(weights.encoder, 'trainable'), architecture),
+      new Matcher(this.parameters.from(weights.matcher, 'trainable'), settings.model, 2 * architecture.hidden_size),
+    );
+  }
+
+  static async untrained(settings: ExtractorSettings, pretrained: Pretrained, seed: number): Promise<Extractor> {
+    const tokenizer = loadTokenizer(pretrained.folder);
+    const { source } = await openEncoderWeights(pretrained);
+    const { vocab_size: storedRows } = pretrained.architecture;
+    const vocab_size = Math.max(storedRows, tokenizer.size, ...markerIds(tokenizer).map((id) => id + 1));
+    return new Extractor(settings, { ...pretrained.architecture, vocab_size }, tokenizer, {
+      encoder: withNewWordRows(source, storedRows, fromSeed(seed)),
+      matcher: fromSeed(seed),
+    });
+  }
+
+  static saved(folder: string, weights: TensorFile): Extractor {
+    const settings = readJson<ExtractorSettings>(join(folder, SETTINGS_FILE));
+    const source = fromFile(weights);
+    return new Extractor(settings, readArchitecture(folder), loadTokenizer(folder), {
+      encoder: source,
+      matcher: source,
+    });
+  }
+
+  describe(folder: string): void {
+    describeEncoder(folder, this.model.encoder.architecture, this.texts.tokenizer);
+    writeJson(join(folder, SETTINGS_FILE), this.settings);
+  }
+
+  /** Tokenises the relations of the file at `path`. One without a text is named by its id, as in FewRel 2.0. */
+  prepare(
+    path: string,
+    instances: Map<string, Instance[]>,
+    moreTexts: Iterable<[string, RelationText]> = [],
+  ): Relation[] {
+    const known = new Map([...this.settings.relations, ...moreTexts]);
+    const textOf = (id: string): RelationText => {
+      const text = known.get(id);
+      if (text) return this.settings.descriptions ? text : { ...text, description: '' };
+      if (/^P?\d+$/.test(id)) {
+        throw new UserError(
+          `${path}: relation "${id}" has no name. Give a file of names, such as FewRel's pid2name.json, ` +
+            'as data.relations or --relations.',
+        );
+      }
+      return { name: id.replaceAll('_', ' '), description: '' };
+    };
+    const relations = [...instances].map(([id, examples]) => ({
+      id,
+      text: this.model.matcher.usesRelations ? this.texts.relation(textOf(id)) : undefined,
+      sentences: examples.map((instance) => this.texts.distinctSentence(instance)),
+    }));
+    this.reportShortened(path, shortenedCount(relations));
+    return relations;
+  }
+
+  reportShortened(path: string, count: number): void {
+    if (count > 0)
+      notice(`${path}: ${count} sentences were shortened to ${this.texts.maxLength} tokens, keeping both entities.`);
+  }
+
+  [Symbol.dispose](): void {
+    this.parameters[Symbol.dispose]();
+  }
+}
+
+/** Extends the word embeddings past their stored rows, for markers that the vocabulary lacks. */
+function withNewWordRows(stored: WeightSource, storedRows: number, fresh: WeightSource): WeightSource {
+  return (name, shape, initialiser) => {
+    const [rows, width] = shape;
+    if (!name.endsWith('word_embeddings.weight') || rows === storedRows) return stored(name, shape, initialiser);
+    const table = new Float32Array(rows * width);
+    table.set(stored(name, [storedRows, width], initialiser));
+    table.set(fresh(`${name}.markers`, [rows - storedRows, width], initialiser), storedRows * width);
+    return table;
+  };
+}

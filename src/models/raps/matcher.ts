@@ -1,0 +1,84 @@
+import type { RapsConfig } from '../../config/raps.ts';
+import { matMul, multiply, reshape, scale, subtract, swapAxes } from '../../engine/ops.ts';
+import { type Declare, diagonal, type Parameter } from '../../engine/parameters.ts';
+import type { Tensor } from '../../engine/tensors.ts';
+import {
+  dotProducts,
+  fusedPrototypes,
+  meanPrototypes,
+  queryAttention,
+  type Support,
+  squaredDistances,
+  type Weighting,
+  weightedPrototypes,
+} from './equations.ts';
+
+export type Variant = RapsConfig['model'];
+
+/** Whether an episode's queries shape its prototypes together, as in the paper, or each is answered alone. */
+export type QueryMode = 'together' | 'alone';
+
+export interface EpisodeVectors {
+  support: Support;
+  /** [E, queries, D] */
+  queries: Tensor;
+  /** [E, N, 1, D]. Proto-BERT has none. */
+  relations?: Tensor;
+}
+
+/** The part of RAPS above the encoder: prototypes, their fusion with relation vectors, and scores. */
+export class Matcher {
+  /** The learned fusion weights that are single numbers, by name. */
+  readonly scalars = new Map<string, Parameter>();
+  private readonly weightings: [Weighting, Weighting];
+
+  constructor(
+    declare: Declare,
+    private readonly variant: Variant,
+    size: number,
+  ) {
+    const scalar = (name: string): Weighting => {
+      const weight = declare(`fusion.${name}`, [1], () => 0.5);
+      this.scalars.set(name, weight);
+      return (vectors) => multiply(vectors, weight.value);
+    };
+    const matrix = (name: string): Weighting => {
+      const weight = declare(`fusion.${name}`, [size, size], diagonal(size, 0.5));
+      return (vectors) => reshape(matMul(reshape(vectors, [-1, size]), weight.value, { right: true }), vectors.shape);
+    };
+    // w₂ = 1 − w₁, so the constraint holds by construction.
+    const constrained = (w1: Weighting): [Weighting, Weighting] => [w1, (vectors) => subtract(vectors, w1(vectors))];
+    const unchanged: Weighting = (vectors) => vectors;
+
+    const fusions: Record<Variant['fusion'], () => [Weighting, Weighting]> = {
+      uas: () => [scalar('w1'), scalar('w2')],
+      cas: () => constrained(scalar('w1')),
+      uam: () => [matrix('w1'), matrix('w2')],
+      cam: () => constrained(matrix('w1')),
+      sum: () => [unchanged, unchanged],
+      none: () => [unchanged, unchanged],
+    };
+    this.weightings = fusions[variant.fusion]();
+  }
+
+  get usesRelations(): boolean {
+    return this.variant.fusion !== 'none';
+  }
+
+  /** [E, queries, N] */
+  logits({ support, queries, relations }: EpisodeVectors, mode: QueryMode): Tensor {
+    const [E, queryCount, D] = queries.shape;
+    const [, N, K] = support.vectors.shape;
+    // A softmax over one instance is 1, so with one shot attention is the mean.
+    const attends = this.variant.prototype === 'attention' && K > 1;
+    const groups = reshape(queries, [E, attends && mode === 'alone' ? queryCount : 1, -1, D]); // [E, G, Q, D]
+
+    const initial = attends
+      ? weightedPrototypes(queryAttention(support, groups), support.vectors)
+      : meanPrototypes(support);
+    const fused = relations ? fusedPrototypes(initial, relations, ...this.weightings) : initial;
+    const prototypes = swapAxes(fused, 1, 2); // [E, G, N, D]
+    const scores = relations ? dotProducts(groups, prototypes) : scale(squaredDistances(groups, prototypes), -1);
+    return reshape(scores, [E, queryCount, N]);
+  }
+}

@@ -1,0 +1,86 @@
+import { range } from '../../collections.ts';
+import type { Instance, RelationText } from '../../data/fewrel.ts';
+import type { Tokenizer } from '../encoder/tokenizer.ts';
+
+/** Token ids, and the two sets of positions whose mean states, side by side, make the text's vector. */
+export interface Text {
+  ids: number[];
+  halves: [number[], number[]];
+}
+
+export interface Sentence extends Text {
+  shortened: boolean;
+}
+
+/** The ids that open and close the head, then the tail: BERT's unused tokens, or four past the vocabulary's end. */
+export function markerIds(tokenizer: Tokenizer): number[] {
+  const unused = range(4).flatMap((index) => tokenizer.idOf(`[unused${index}]`) ?? []);
+  return unused.length === 4 ? unused : range(4).map((index) => tokenizer.size + index);
+}
+
+/** A sentence's vector is the states of its two opening markers. */
+export function sentenceAt(ids: number[], head: number, tail: number): Text {
+  return { ids, halves: [[head], [tail]] };
+}
+
+/** A relation's vector is the state of [CLS], and the mean over its tokens. */
+export function relationOf(ids: number[]): Text {
+  return { ids, halves: [[0], range(ids.length)] };
+}
+
+/** Turns instances and relation texts into what the encoder reads. */
+export class TextMaker {
+  private readonly markers: number[];
+  private readonly sentences = new Map<string, Sentence>();
+
+  constructor(
+    readonly tokenizer: Tokenizer,
+    readonly maxLength: number,
+  ) {
+    this.markers = markerIds(tokenizer);
+  }
+
+  /** Equal instances give the same object, so that inference encodes them once. */
+  distinctSentence(instance: Instance): Sentence {
+    const key = JSON.stringify(instance);
+    const sentence = this.sentences.get(key) ?? this.sentence(instance);
+    this.sentences.set(key, sentence);
+    return sentence;
+  }
+
+  sentence({ tokens, head, tail }: Instance): Sentence {
+    const boundaries = [head.start, head.end, tail.start, tail.end];
+    const markerPositions: number[] = [];
+    const pieces: number[] = [];
+    for (let word = 0; word <= tokens.length; word++) {
+      // An entity closes before its neighbour opens.
+      for (const marker of [3, 1, 0, 2]) {
+        if (boundaries[marker] === word) markerPositions[marker] = pieces.push(this.markers[marker]) - 1;
+      }
+      if (word < tokens.length) for (const piece of this.tokenizer.encodeWord(tokens[word])) pieces.push(piece);
+    }
+
+    const kept = nearestPositions(pieces.length, markerPositions, this.maxLength - 2);
+    const ids = [this.tokenizer.cls, ...kept.map((position) => pieces[position]), this.tokenizer.sep];
+    const positionOf = (marker: number): number => 1 + kept.indexOf(markerPositions[marker]);
+    return { ...sentenceAt(ids, positionOf(0), positionOf(2)), shortened: kept.length < pieces.length };
+  }
+
+  /** `[CLS] name [SEP] description [SEP]`, or `[CLS] name [SEP]`. */
+  relation({ name, description }: RelationText): Text {
+    const { cls, sep } = this.tokenizer;
+    const piecesOf = (text: string): number[] => text.split(/\s+/).flatMap((word) => this.tokenizer.encodeWord(word));
+    const body = description ? [...piecesOf(name), sep, ...piecesOf(description)] : piecesOf(name);
+    return relationOf([cls, ...body.slice(0, this.maxLength - 2), sep]);
+  }
+}
+
+/** The `limit` positions nearest to any anchor, in order: a long sentence loses what is far from both entities. */
+function nearestPositions(length: number, anchors: number[], limit: number): number[] {
+  if (length <= limit) return range(length);
+  const distances = range(length).map((position) => Math.min(...anchors.map((anchor) => Math.abs(position - anchor))));
+  return range(length)
+    .sort((a, b) => distances[a] - distances[b])
+    .slice(0, limit)
+    .sort((a, b) => a - b);
+}

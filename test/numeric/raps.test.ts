@@ -1,0 +1,112 @@
+import { beforeAll, expect, test } from 'vitest';
+import { AdamW } from '../../src/engine/adamw.ts';
+import { tf } from '../../src/engine/backend.ts';
+import { noDropout } from '../../src/engine/dropout.ts';
+import { fromFile, fromSeed, ParameterSet } from '../../src/engine/parameters.ts';
+import { read } from '../../src/engine/tensors.ts';
+import { tokenCount } from '../../src/models/raps/episodes.ts';
+import { Matcher } from '../../src/models/raps/matcher.ts';
+import { Raps } from '../../src/models/raps/model.ts';
+import { relationOf, sentenceAt } from '../../src/models/raps/texts.ts';
+import { microBatches } from '../../src/models/task.ts';
+import { takeStep } from '../../src/training/loop.ts';
+import { learningRate } from '../../src/training/schedule.ts';
+import {
+  expectClose,
+  expectGradients,
+  fixtureEncoder,
+  fixtureJson,
+  fixtureTensors,
+  lossAndGradients,
+  startTestEngine,
+  valuesByName,
+} from '../support/numeric.ts';
+
+beforeAll(startTestEngine);
+
+const { batches, variants, optimisers } = fixtureJson('raps', 'case.json');
+
+function episodesOf(batch, withRelations = true) {
+  const sentence = ({ ids, head, tail }) => sentenceAt(ids, head, tail);
+  return batch.map(({ support, queries, relations, labels }) => ({
+    support: support.map((set) => set.map(sentence)),
+    queries: queries.map(sentence),
+    relations: withRelations ? relations.map(relationOf) : [],
+    labels,
+  }));
+}
+
+function modelOf(parameters, variant, fusionWeights) {
+  const encoder = fixtureEncoder('bert', parameters, 'trainable');
+  const size = 2 * encoder.architecture.hidden_size;
+  return new Raps(encoder, new Matcher(parameters.from(fusionWeights, 'trainable'), variant, size));
+}
+
+test.each(variants)("$name: logits, loss and gradients equal PyTorch's", async (variant) => {
+  const expected = fixtureTensors('raps', `${variant.name}.safetensors`);
+  using parameters = new ParameterSet();
+  const model = modelOf(parameters, variant, fromFile(expected));
+  const episodes = episodesOf(batches[0], model.matcher.usesRelations);
+
+  expectClose(await read(() => model.logits(episodes, 'together', noDropout)), expected.read('logits').data);
+  expectClose(await read(() => model.logits(episodes, 'alone', noDropout)), expected.read('logits_alone').data);
+  const { loss, gradients } = await lossAndGradients(parameters, () => model.loss(episodes, noDropout));
+  expectClose(loss, expected.read('loss').data);
+  expectGradients(gradients, expected);
+});
+
+test.each(['attention', 'mean'])(
+  '%s: a relation with fewer shots scores as it does without padding',
+  async (prototype) => {
+    using parameters = new ParameterSet();
+    const model = modelOf(parameters, { prototype, fusion: 'uas' }, fromSeed(0));
+    const [episode] = episodesOf(batches[1]);
+    const logitsWith = (support) => read(() => model.logits([{ ...episode, support }], 'alone', noDropout));
+    const oneShot = episode.support.map((set) => set.slice(0, 1));
+    const uneven = await logitsWith([oneShot[0], ...episode.support.slice(1)]);
+    const [short, full] = [await logitsWith(oneShot), await logitsWith(episode.support)];
+    expectClose(
+      uneven,
+      full.map((logit, index) => (index % episode.support.length === 0 ? short[index] : logit)),
+    );
+  },
+);
+
+const trainings = optimisers.flatMap((optimiser) => [4096, 1].map((maxTokens) => ({ ...optimiser, maxTokens })));
+
+test.each(trainings)(
+  "$name in parts of $maxTokens tokens: 20 steps equal PyTorch's, and leak no tensor",
+  async (settings) => {
+    using parameters = new ParameterSet();
+    const model = modelOf(parameters, { prototype: 'attention', fusion: 'uas' }, fromSeed(0));
+    const training = { ...settings, betas: [0.9, 0.999], schedule: 'linear' };
+    const task = {
+      batch: (step) => microBatches(episodesOf(batches[step]), settings.maxTokens, tokenCount, model.loss.bind(model)),
+    };
+    using optimiser = new AdamW(parameters.trainable, training);
+
+    const reports = [];
+    const tensorCounts = new Set();
+    for (const step of batches.keys()) {
+      reports.push(await takeStep(task, optimiser, 0, step, learningRate(training, step, batches.length)));
+      tensorCounts.add(tf.memory().numTensors);
+    }
+    expect(tensorCounts.size).toBe(1);
+    expectClose(
+      reports.map(({ loss }) => loss),
+      settings.losses,
+      'losses',
+    );
+    expectClose(
+      reports.map(({ gradientNorm }) => gradientNorm),
+      settings.gradient_norms,
+      'norms',
+    );
+    const expected = fixtureTensors('raps', `${settings.name}.safetensors`);
+    for (const [name, values] of await valuesByName(parameters.all)) {
+      // A key's bias has no true gradient, so Adam amplifies rounding there. PyTorch in float32 is off by 1e-5 itself.
+      const absolute = name.endsWith('key.bias') ? 1e-4 : 1e-5;
+      expectClose(values, expected.read(name).data, name, { relative: 0, absolute });
+    }
+  },
+);
