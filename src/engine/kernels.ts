@@ -32,6 +32,8 @@ export interface Kernels {
   matMul(left: Tensor, right: Tensor, transposes?: Transposes): Tensor;
   addBias(matrix: Tensor, bias: Tensor): Tensor;
   sumRows(matrix: Tensor): Tensor;
+  /** [rows, 1] */
+  meanOfEachRow(matrix: Tensor): Tensor;
   sumSquares(x: Tensor): Tensor;
   gatherRows(matrix: Tensor, indices: Tensor): Tensor;
   /** Adds each row into the row that `indices` names, of a zero matrix with `rowCount` rows. */
@@ -50,6 +52,7 @@ export const portableKernels: Kernels = {
     tf.matMul(transposes.left ? swapLastAxes(left) : left, transposes.right ? swapLastAxes(right) : right),
   addBias: (matrix, bias) => tf.add(matrix, bias),
   sumRows: (matrix) => tf.sum(matrix, 0),
+  meanOfEachRow: (matrix) => tf.mean(matrix, 1, true),
   sumSquares: (x) => tf.sum(tf.square(x)),
   gatherRows: (matrix, indices) => tf.gather(matrix, indices),
   scatterRows: (rows, indices, rowCount) =>

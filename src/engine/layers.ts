@@ -19,7 +19,7 @@ export function linear(x: Tensor, weight: Tensor, bias: Tensor): Tensor {
 
 /** γ (x − mean) / √(variance + ε) + β, for each row of x. */
 export function layerNorm(x: Tensor, gain: Tensor, bias: Tensor, epsilon: number): Tensor {
-  const rowMean = (matrix: Tensor): Tensor => tf.mean(matrix, 1, true);
+  const rowMean = kernels.meanOfEachRow;
   return primitive([x, gain, bias], (save) => {
     const centred = tf.sub(x, rowMean(x));
     const precision = save(tf.rsqrt(tf.add(rowMean(tf.square(centred)), constant(epsilon))));

@@ -15,6 +15,7 @@ export const nativeKernels: Kernels = {
   },
   addBias: (matrix, bias) => rawOp('BiasAdd', [matrix, bias]),
   sumRows: (matrix) => rawOp('BiasAddGrad', [matrix]),
+  meanOfEachRow: (matrix) => rawOp('Mean', [matrix, integers(1)], attribute.flag('keep_dims', true)),
   sumSquares: (x) => tf.mul(rawOp('L2Loss', [x]), constant(2)),
   gatherRows: (matrix, indices) => rawOp('GatherV2', [matrix, indices, integers(0)]),
   scatterRows: (rows, indices, rowCount) => rawOp('UnsortedSegmentSum', [rows, indices, integers(rowCount)]),
