@@ -1,6 +1,7 @@
 // Reverse-mode differentiation. TensorFlow.js's own tape holds every intermediate tensor until the whole backward
 // pass ends; this one holds only what a primitive saves, and frees that as soon as its gradient has been taken.
 import { type Tensor, tf } from './backend.ts';
+import { retain } from './tensors.ts';
 
 /** Keeps a tensor for the backward pass, if the gradient of `wantedBy` (by default, of any input) will be taken. */
 export type Save = (tensor: Tensor, wantedBy?: Tensor) => Tensor;
@@ -40,7 +41,7 @@ export function primitiveWithResults(inputs: Tensor[], forward: (save: Save) => 
   const saved: Tensor[] = [];
   const save: Save = (tensor, wantedBy) => {
     if (!(wantedBy ? needsGradient(wantedBy) : recording)) return tensor;
-    const alias = tf.keep(tf.clone(tensor));
+    const alias = retain(tensor);
     saved.push(alias);
     return alias;
   };
@@ -105,7 +106,7 @@ class Gradients {
 
   add(tensor: Tensor, gradient: Tensor): void {
     const earlier = this.sums.get(tensor.id);
-    this.sums.set(tensor.id, tf.keep(earlier ? tf.add(earlier, gradient) : tf.clone(gradient)));
+    this.sums.set(tensor.id, retain(earlier ? tf.add(earlier, gradient) : gradient));
     earlier?.dispose();
   }
 

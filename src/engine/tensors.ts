@@ -29,3 +29,12 @@ export async function read(compute: () => Tensor): Promise<Float32Array> {
   const [values] = await readAll(() => [compute()]);
   return values;
 }
+
+export function identity(size: number): Tensor {
+  return tf.diag(filled([size], 1));
+}
+
+/** A reference to a tensor that outlives every scope. The caller frees it. */
+export function retain(tensor: Tensor): Tensor {
+  return tf.keep(tf.clone(tensor));
+}

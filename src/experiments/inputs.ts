@@ -34,8 +34,12 @@ export function findEncoderFor(runFolder: string, config: EncoderConfig, seed: n
   return findEncoder({ ...config, revision: config.revision ?? pinned }, seed);
 }
 
-/** The weights that `init_from` names, with their hash. */
-export async function startingModel(runFolder: string, task: TaskName): Promise<SavedModel & { hash: string }> {
+export interface StartingModel extends SavedModel {
+  hash: string;
+}
+
+/** The weights that `init_from` names. */
+export async function startingModel(runFolder: string, task: TaskName): Promise<StartingModel> {
   requireMetrics(runFolder, task);
   const model = bestModel(runFolder);
   return { ...model, hash: await hashFile(model.weights.path) };

@@ -24,12 +24,7 @@ export interface LoopSettings {
 /** Trains a task in its run folder, going on from the last checkpoint if there is one. */
 export async function train<Results>(task: Task<Results>, settings: LoopSettings, run: RunFolder): Promise<void> {
   using interruption = new Interruption();
-  try {
-    await new Loop(task, settings, run, interruption.signal).run();
-  } catch (error) {
-    run.record({ status: error instanceof Interrupted ? 'interrupted' : 'failed' });
-    throw error;
-  }
+  await run.attempt(() => new Loop(task, settings, run, interruption.signal).run());
   // A Ctrl-C that came too late to stop this training must still stop whatever follows it.
   await breathe(interruption.signal);
 }

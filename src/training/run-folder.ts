@@ -11,6 +11,7 @@ import { readJson, writeJson } from '../files.ts';
 import { lockIfFree } from '../lock.ts';
 import type { EncoderReference } from '../models/encoder/pretrained.ts';
 import { packageVersion } from '../paths.ts';
+import { Interrupted } from './interruption.ts';
 
 export const RUN_FORMAT = 1;
 const LOCK_FILE = '.lock';
@@ -23,7 +24,7 @@ export interface RunPlan {
   /** The hash of each data file, by its key in the config. */
   data: Record<string, string>;
   /** All that the result depends on, with hashes in place of paths. A folder serves one identity only. */
-  identity: object;
+  identity: Record<string, unknown>;
 }
 
 /** The content of metrics.json. */
@@ -113,6 +114,17 @@ export class RunFolder<Content extends Metrics = Metrics> implements Disposable 
   start(config: object, { versions, ...runtime }: Runtime): void {
     this.record({ ...this.plan, status: 'running', runtime, versions: { 'raps-humset': packageVersion, ...versions } });
     writeFileSync(join(this.path, 'config.yaml'), stringify(config, { aliasDuplicateObjects: false }));
+  }
+
+  /** If `work` fails in a folder that it has started, the status says so. */
+  async attempt(work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      if (this.metrics.status === 'running')
+        this.record({ status: error instanceof Interrupted ? 'interrupted' : 'failed' });
+      throw error;
+    }
   }
 
   record(changes: Partial<Metrics> | Partial<Content>): void {

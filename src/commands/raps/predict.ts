@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import type { PredictionRequest } from '../../experiments/raps-inference.ts';
+import type { PredictionRequest } from '../../experiments/raps/inference.ts';
 import { deviceOption, runOption } from '../options.ts';
 import { print } from '../output.ts';
 
@@ -11,6 +11,6 @@ export const predictCommand: Command = new Command('predict')
   .option('--relations <file>', 'relation names and descriptions, besides those given in training')
   .addOption(deviceOption())
   .action(async (options: PredictionRequest) => {
-    const { predictRaps } = await import('../../experiments/raps-inference.ts');
+    const { predictRaps } = await import('../../experiments/raps/inference.ts');
     for await (const prediction of predictRaps(options)) await print(JSON.stringify(prediction));
   });

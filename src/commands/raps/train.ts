@@ -14,7 +14,7 @@ export const trainCommand: Command = withTrainingOptions(
   const config = loadConfig('raps', rapsSchema, options.config, options.set);
   const out = runFolderOf('raps', options);
 
-  const { trainRaps } = await import('../../experiments/raps.ts');
+  const { trainRaps } = await import('../../experiments/raps/train.ts');
   const { describeScore } = await import('../../models/raps/evaluation.ts');
   const metrics = await trainRaps(config, out, options.device);
   if (options.json || !metrics.results) return printJson(metrics);

@@ -1,17 +1,17 @@
-import { decisiveTraining } from '../config/common.ts';
-import type { RapsConfig } from '../config/raps.ts';
-import { fetchDataFile } from '../data/datasets.ts';
-import { type RelationText, readRelationSet, readRelationTexts } from '../data/fewrel.ts';
-import { type DeviceChoice, startEngine } from '../engine/devices.ts';
-import { fingerprintOf } from '../models/encoder/pretrained.ts';
-import { checkEpisodesFit } from '../models/raps/episodes.ts';
-import type { RapsScore } from '../models/raps/evaluation.ts';
-import { Extractor } from '../models/raps/extractor.ts';
-import { rapsTask } from '../models/raps/task.ts';
-import { notice } from '../progress.ts';
-import { train } from '../training/loop.ts';
-import { type Metrics, RunFolder } from '../training/run-folder.ts';
-import { fetchData, findEncoderFor, startingModel } from './inputs.ts';
+import { decisiveTraining } from '../../config/common.ts';
+import type { RapsConfig } from '../../config/raps.ts';
+import { fetchDataFile } from '../../data/datasets.ts';
+import { type RelationText, readRelationSet, readRelationTexts } from '../../data/fewrel.ts';
+import { type DeviceChoice, startEngine } from '../../engine/devices.ts';
+import { fingerprintOf } from '../../models/encoder/pretrained.ts';
+import { checkEpisodesFit } from '../../models/raps/episodes.ts';
+import type { RapsScore } from '../../models/raps/evaluation.ts';
+import { Extractor } from '../../models/raps/extractor.ts';
+import { rapsTask } from '../../models/raps/task.ts';
+import { notice } from '../../progress.ts';
+import { train } from '../../training/loop.ts';
+import { type Metrics, RunFolder } from '../../training/run-folder.ts';
+import { fetchData, findEncoderFor, startingModel } from '../inputs.ts';
 
 export type RapsMetrics = Metrics<{ validation: RapsScore }>;
 

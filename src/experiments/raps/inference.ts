@@ -1,18 +1,18 @@
 import { join } from 'node:path';
-import { argMax } from '../collections.ts';
-import { loadConfig } from '../config/load.ts';
-import { rapsSchema } from '../config/raps.ts';
-import { fetchDataFile } from '../data/datasets.ts';
-import { readInstances, readRelationSet } from '../data/fewrel.ts';
-import { type DeviceChoice, type Runtime, startEngine } from '../engine/devices.ts';
-import { UserError } from '../errors.ts';
-import { checkEpisodesFit } from '../models/raps/episodes.ts';
-import { evaluate, predict, type RapsScore } from '../models/raps/evaluation.ts';
-import { Extractor } from '../models/raps/extractor.ts';
-import { notice } from '../progress.ts';
-import { bestModel } from '../training/checkpoints.ts';
-import { requireMetrics } from '../training/run-folder.ts';
-import { relationTextsIn } from './raps.ts';
+import { argMax } from '../../collections.ts';
+import { loadConfig } from '../../config/load.ts';
+import { rapsSchema } from '../../config/raps.ts';
+import { fetchDataFile } from '../../data/datasets.ts';
+import { readInstances, readRelationSet } from '../../data/fewrel.ts';
+import { type DeviceChoice, type Runtime, startEngine } from '../../engine/devices.ts';
+import { UserError } from '../../errors.ts';
+import { checkEpisodesFit } from '../../models/raps/episodes.ts';
+import { evaluate, predict, type RapsScore } from '../../models/raps/evaluation.ts';
+import { Extractor } from '../../models/raps/extractor.ts';
+import { notice } from '../../progress.ts';
+import { bestModel } from '../../training/checkpoints.ts';
+import { requireMetrics } from '../../training/run-folder.ts';
+import { relationTextsIn } from './train.ts';
 
 interface Request {
   run: string;

@@ -1,0 +1,23 @@
+import { basename } from 'node:path';
+import { Command } from 'commander';
+import type { EvaluationRequest } from '../../experiments/humset/inference.ts';
+import { deviceOption, jsonOption, type ResultOptions, runOption } from '../options.ts';
+import { print, printJson } from '../output.ts';
+import { modelOption, textOption } from './options.ts';
+
+export const evalCommand: Command = new Command('eval')
+  .description('score a trained model on a labelled file, with its saved thresholds')
+  .addOption(runOption())
+  .requiredOption('--data <file>', 'labelled rows: JSON Lines, JSON, CSV or TSV')
+  .addOption(modelOption())
+  .addOption(textOption())
+  .addOption(deviceOption())
+  .addOption(jsonOption())
+  .action(async (options: EvaluationRequest & ResultOptions) => {
+    const { evaluateHumset } = await import('../../experiments/humset/inference.ts');
+    const { scoreTable } = await import('../../report/humset-tables.ts');
+    const metrics = await evaluateHumset(options);
+    await (options.json
+      ? printJson(metrics)
+      : print(scoreTable(metrics.model, basename(options.data), metrics.results.eval)));
+  });

@@ -1,0 +1,14 @@
+import { runProgram } from '../program.ts';
+import { evalCommand } from './eval.ts';
+import { exportCommand } from './export.ts';
+import { fuseCommand } from './fuse.ts';
+import { predictCommand } from './predict.ts';
+import { trainCommand } from './train.ts';
+
+await runProgram('humset', 'Multi-label tagging of humanitarian text with adapters and AdapterFusion', [
+  trainCommand,
+  fuseCommand,
+  evalCommand,
+  predictCommand,
+  exportCommand,
+]);

@@ -1,0 +1,10 @@
+import { Option } from 'commander';
+import { MODEL_NAMES } from '../../experiments/humset/model-names.ts';
+
+export function modelOption(): Option {
+  return new Option('--model <name>', 'which model of the run (default: the best on validation)').choices(MODEL_NAMES);
+}
+
+export function textOption(): Option {
+  return new Option('--text <column>', 'the column that holds the text (default: as in training)');
+}

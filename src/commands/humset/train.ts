@@ -1,0 +1,34 @@
+import { join } from 'node:path';
+import { Command } from 'commander';
+import type { ModelName } from '../../experiments/humset/model-names.ts';
+import { packageRoot } from '../../paths.ts';
+import { configOption, runFolderOf, type TrainingOptions, withTrainingOptions } from '../options.ts';
+import { print, printJson, shellPath, suggest } from '../output.ts';
+
+export const trainCommand: Command = withTrainingOptions(
+  new Command('train')
+    .description("train the config's method, a baseline or an adapter for each category")
+    .addOption(configOption().makeOptionMandatory()),
+).action((options: TrainingOptions) => trainAndPrint(options));
+
+/** Without `model`, trains the config's method. */
+export async function trainAndPrint(options: TrainingOptions, model?: ModelName): Promise<void> {
+  const { loadConfig } = await import('../../config/load.ts');
+  const { humsetSchema } = await import('../../config/humset.ts');
+  const config = loadConfig('humset', humsetSchema, options.config, options.set);
+  const out = runFolderOf('humset', options);
+
+  const { trainHumset } = await import('../../experiments/humset/train.ts');
+  const { experimentTables } = await import('../../report/humset-tables.ts');
+  const metrics = await trainHumset(config, model ?? config.method, out, options.device);
+  if (options.json) return printJson(metrics);
+  await print(experimentTables(metrics));
+
+  const example = shellPath(join(packageRoot, 'examples', 'humset', 'new.jsonl'));
+  suggest('humset', [
+    `predict --run ${shellPath(out)} --input ${config.data.text === 'excerpt' ? example : 'FILE'}`,
+    ...(config.encoder.init === 'random'
+      ? ['fuse --heads multi --config quickstart    # with a pretrained encoder']
+      : []),
+  ]);
+}

@@ -1,0 +1,92 @@
+import { fetchDataFile } from '../../data/datasets.ts';
+import { readTexts } from '../../data/labelled-text.ts';
+import { type DeviceChoice, type Runtime, startEngine } from '../../engine/devices.ts';
+import { score } from '../../models/adapters/evaluation.ts';
+import type { Scores } from '../../models/adapters/metrics.ts';
+import type { Tokens } from '../../models/adapters/tagger.ts';
+import { readSplit } from './corpus.ts';
+import type { ModelName } from './model-names.ts';
+import { chooseModel, LoadedModel, type ModelRequest } from './saved-model.ts';
+
+interface Request extends ModelRequest {
+  device: DeviceChoice;
+  /** The column that holds the text; by default, the one used in training. */
+  text?: string;
+}
+
+export interface EvaluationRequest extends Request {
+  data: string;
+}
+
+export interface PredictionRequest extends Request {
+  input: string;
+}
+
+export interface EvaluationMetrics {
+  task: 'humset';
+  model: ModelName;
+  runtime: Runtime;
+  results: { eval: Scores };
+}
+
+export interface Tags {
+  labels: Record<string, string[]>;
+  probabilities: Record<string, Record<string, number>>;
+}
+
+/** Enough to sort into full batches of similar length, and few enough that memory stays flat. */
+const PASSAGES_AT_ONCE = 1024;
+
+export async function evaluateHumset(request: EvaluationRequest): Promise<EvaluationMetrics> {
+  const chosen = chooseModel(request);
+  using model = await LoadedModel.load(chosen, request.device);
+  const categories = model.taggers.flatMap(({ tagger }) => tagger.spec.categories);
+  const text = request.text ?? chosen.parts[0].description.text;
+  const split = await readSplit(await fetchDataFile(request.data), text, categories, model.texts);
+  let scores: Scores = {};
+  for (const { tagger, thresholds } of model.taggers) {
+    scores = { ...scores, ...(await score(tagger, split, thresholds, { label: 'Scoring' })) };
+  }
+  return { task: 'humset', model: chosen.name, runtime: await startEngine(request.device), results: { eval: scores } };
+}
+
+export async function* predictHumset(request: PredictionRequest): AsyncGenerator<Tags> {
+  const chosen = chooseModel(request);
+  using model = await LoadedModel.load(chosen, request.device);
+  let rows: Tokens[][] = [];
+  let waiting = 0;
+  for await (const text of readTexts(request.input, request.text ?? chosen.parts[0].description.text)) {
+    const passages = model.texts.passages(text);
+    rows.push(passages);
+    waiting += Math.max(1, passages.length);
+    if (waiting < PASSAGES_AT_ONCE) continue;
+    yield* await tagRows(model, rows);
+    [rows, waiting] = [[], 0];
+  }
+  yield* await tagRows(model, rows);
+}
+
+/** A row is its passages. A label's probability is its highest in any of them, so an empty row has no labels. */
+export async function tagRows({ taggers }: Pick<LoadedModel, 'taggers'>, rows: Tokens[][]): Promise<Tags[]> {
+  const answers = rows.map((): { name: string; labels: string[]; probabilities: Record<string, number> }[] => []);
+  for (const { tagger, thresholds } of taggers) {
+    const byPassage = await tagger.probabilities(rows.flat());
+    for (const [row, { length }] of rows.entries()) {
+      const passages = byPassage.splice(0, length);
+      for (const [category, { name, labels }] of tagger.spec.categories.entries()) {
+        const highest = labels.map((_, label) =>
+          passages.reduce((most, each) => Math.max(most, each[category][label]), 0),
+        );
+        answers[row].push({
+          name,
+          labels: labels.filter((_, label) => highest[label] >= thresholds[category][label]),
+          probabilities: Object.fromEntries(labels.map((label, index) => [label, highest[index]])),
+        });
+      }
+    }
+  }
+  return answers.map((categories) => ({
+    labels: Object.fromEntries(categories.map(({ name, labels }) => [name, labels])),
+    probabilities: Object.fromEntries(categories.map(({ name, probabilities }) => [name, probabilities])),
+  }));
+}

@@ -1,0 +1,99 @@
+import { join } from 'node:path';
+import { type DeviceChoice, startEngine } from '../../engine/devices.ts';
+import { fromFile, ParameterSet } from '../../engine/parameters.ts';
+import { UserError } from '../../errors.ts';
+import { meanMacroF1 } from '../../models/adapters/metrics.ts';
+import { readDescription, type TaggerDescription } from '../../models/adapters/saved-tagger.ts';
+import { Tagger } from '../../models/adapters/tagger.ts';
+import { TextMaker } from '../../models/adapters/texts.ts';
+import { readArchitecture } from '../../models/encoder/architecture.ts';
+import { Encoder } from '../../models/encoder/encoder.ts';
+import { findFrozenWeights, openEncoderWeights } from '../../models/encoder/pretrained.ts';
+import { loadTokenizer } from '../../models/encoder/tokenizer.ts';
+import { notice } from '../../progress.ts';
+import { bestModel, type SavedModel } from '../../training/checkpoints.ts';
+import { requireMetrics } from '../../training/run-folder.ts';
+import { MODEL_NAMES, type ModelName } from './model-names.ts';
+import { type ExperimentMetrics, type ModelSummary, summariseModels } from './summary.ts';
+
+export interface ModelRequest {
+  run: string;
+  model?: ModelName;
+}
+
+export interface SavedTagger extends SavedModel {
+  description: TaggerDescription;
+}
+
+export interface ChosenModel {
+  name: ModelName;
+  /** One for each category, or one for all. */
+  parts: SavedTagger[];
+}
+
+/** The model asked for; else, of the `candidates` that cover the most categories, the best on validation. */
+export function chooseModel({ run, model }: ModelRequest, candidates: readonly ModelName[] = MODEL_NAMES): ChosenModel {
+  const { identity, categories = [] } = requireMetrics<ExperimentMetrics>(run, 'humset');
+  const stageModel = identity.model as ModelName | undefined;
+  if (stageModel && (model ?? stageModel) === stageModel) return { name: stageModel, parts: [savedTagger(run)] };
+
+  const coverage = ({ results }: ModelSummary): number => Object.keys(results.validation).length;
+  const quality = ({ results }: ModelSummary): number => meanMacroF1(results.validation);
+  const ranked = (Object.entries(summariseModels(run, categories)) as [ModelName, ModelSummary][]).sort(
+    ([, a], [, b]) => coverage(b) - coverage(a) || quality(b) - quality(a),
+  );
+  const chosen = ranked.find(([name]) => (model ? name === model : candidates.includes(name)));
+  if (!chosen) {
+    const remedy =
+      ranked.length > 0 ? `It has: ${ranked.map(([name]) => name).join(', ')}.` : 'Finish its training first.';
+    throw new UserError(`${run} has no finished ${model ?? candidates.join(' or ')} model. ${remedy}`);
+  }
+  const [name, summary] = chosen;
+  if (!model) notice(`Using the "${name}" model, the best on validation. --model picks another.`);
+  const missing = categories.filter((category) => !Object.hasOwn(summary.results.validation, category));
+  if (missing.length > 0) notice(`The "${name}" model has not been trained for: ${missing.join(', ')}.`);
+  return { name, parts: summary.folders.map((folder) => savedTagger(join(run, folder))) };
+}
+
+function savedTagger(runFolder: string): SavedTagger {
+  const model = bestModel(runFolder);
+  return { ...model, description: readDescription(model.folder) };
+}
+
+/** The taggers of one model, ready to run. */
+export class LoadedModel implements Disposable {
+  private constructor(
+    readonly texts: TextMaker,
+    readonly taggers: { tagger: Tagger; thresholds: number[][] }[],
+    private readonly frozen: ParameterSet,
+  ) {}
+
+  /** The parts of a model agree on the encoder and on how text is read, so the first speaks for all. */
+  static async load({ parts }: ChosenModel, device: DeviceChoice): Promise<LoadedModel> {
+    await startEngine(device);
+    const [{ folder, description }] = parts;
+    const architecture = readArchitecture(folder);
+    const frozen = new ParameterSet();
+    let encoder: Encoder | undefined;
+    if (description.adapters.length > 0) {
+      const reference = description.encoder;
+      const { source } = await openEncoderWeights({
+        reference,
+        architecture,
+        weightsFile: await findFrozenWeights(reference),
+      });
+      encoder = new Encoder(frozen.from(source, 'frozen'), architecture);
+    }
+    const taggers = parts.map(({ weights, description: spec }) => {
+      const saved = fromFile(weights);
+      const sources = { encoder: encoder ?? saved, adapter: () => saved, head: () => saved, fusion: saved };
+      return { tagger: new Tagger(spec, architecture, sources), thresholds: spec.thresholds };
+    });
+    return new LoadedModel(new TextMaker(loadTokenizer(folder), description.max_length), taggers, frozen);
+  }
+
+  [Symbol.dispose](): void {
+    for (const { tagger } of this.taggers) tagger[Symbol.dispose]();
+    this.frozen[Symbol.dispose]();
+  }
+}

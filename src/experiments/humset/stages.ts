@@ -1,0 +1,75 @@
+// A HumSet experiment is many trainings, each in an ordinary run folder below the experiment's.
+import { join } from 'node:path';
+import { decisiveTraining, type Training } from '../../config/common.ts';
+import { type HumsetConfig, trainingOf } from '../../config/humset.ts';
+import { UserError } from '../../errors.ts';
+import { slugOf } from '../../models/adapters/categories.ts';
+import type { ModelName } from './model-names.ts';
+import type { ImportedAdapter } from './trained-adapters.ts';
+
+export interface Stage {
+  model: ModelName;
+  /** Relative to the experiment's folder. */
+  folder: string;
+  /** The categories that it predicts. */
+  categories: string[];
+  training: Training;
+  /** For a fusion, the stages that train its adapters. */
+  fuses: Stage[];
+  /** What it depends on, besides what the whole experiment does. */
+  identity: Record<string, unknown>;
+}
+
+/** The stages that a model needs, in order. */
+export function stagesFor(
+  model: ModelName,
+  config: HumsetConfig,
+  categories: string[],
+  imported: ImportedAdapter[],
+): Stage[] {
+  function stage(name: ModelName, predicted: string[], settings: object, fuses: Stage[] = []): Stage {
+    const training = trainingOf(config, name === 'baseline' || name === 'adapters' ? name : 'fusion');
+    const labels = predicted.map((category) => configuredLabels(config, category) ?? null);
+    const { seed, evaluation } = config;
+    return {
+      model: name,
+      folder: name === 'multi' ? name : join(name, slugOf(predicted[0])),
+      categories: predicted,
+      training,
+      fuses,
+      identity: {
+        model: name,
+        categories: predicted,
+        labels,
+        seed,
+        training: decisiveTraining(training),
+        evaluation,
+        ...settings,
+      },
+    };
+  }
+  const { architecture, reduction } = config.adapters;
+  const adapterStage = (category: string): Stage =>
+    stage('adapters', [category], { adapters: { architecture, reduction } });
+
+  if (model === 'baseline') return categories.map((category) => stage(model, [category], {}));
+  if (model === 'adapters') return categories.map(adapterStage);
+
+  const own = categories
+    .filter((category) => !imported.some(({ spec }) => spec.name === slugOf(category)))
+    .map(adapterStage);
+  const { targets = categories, heads_from_adapters } = config.fusion;
+  checkAreCategories('fusion.targets', targets, categories);
+  const settings = { fusion: { heads_from_adapters }, imported: imported.map(({ hash }) => hash) };
+  const groups = model === 'multi' ? [[...new Set(targets)]] : [...new Set(targets)].map((target) => [target]);
+  return [...own, ...groups.map((group) => stage(model, group, settings, own))];
+}
+
+export function configuredLabels({ data: { labels = {} } }: HumsetConfig, category: string): string[] | undefined {
+  return Object.hasOwn(labels, category) ? labels[category] : undefined;
+}
+
+export function checkAreCategories(key: string, names: string[], categories: string[]): void {
+  const stranger = names.find((name) => !categories.includes(name));
+  if (stranger) throw new UserError(`${key}: "${stranger}" is not a category. Choose from: ${categories.join(', ')}.`);
+}

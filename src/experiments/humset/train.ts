@@ -1,0 +1,124 @@
+import { basename, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { median } from '../../collections.ts';
+import { type HumsetConfig, resolvedHumset } from '../../config/humset.ts';
+import { type DeviceChoice, type Runtime, startEngine } from '../../engine/devices.ts';
+import { UserError } from '../../errors.ts';
+import type { Category } from '../../models/adapters/categories.ts';
+import { readDescription } from '../../models/adapters/saved-tagger.ts';
+import type { Tagger } from '../../models/adapters/tagger.ts';
+import { taggingTask } from '../../models/adapters/task.ts';
+import { TextMaker } from '../../models/adapters/texts.ts';
+import { fingerprintOf, openEncoderWeights } from '../../models/encoder/pretrained.ts';
+import { loadTokenizer } from '../../models/encoder/tokenizer.ts';
+import { notice } from '../../progress.ts';
+import { train } from '../../training/loop.ts';
+import { RunFolder, readMetrics, requireMetrics } from '../../training/run-folder.ts';
+import type { StartingModel } from '../inputs.ts';
+import { TaggerBuilder } from './builder.ts';
+import { readCorpus } from './corpus.ts';
+import type { ModelName } from './model-names.ts';
+import { type ExperimentPlan, type PlannedStage, planExperiment } from './plan.ts';
+import { type ExperimentMetrics, summariseModels } from './summary.ts';
+import { adapterOfRun, checkSameEncoder } from './trained-adapters.ts';
+
+/** Trains whatever a model needs that the folder does not have yet. */
+export async function trainHumset(
+  config: HumsetConfig,
+  model: ModelName,
+  out: string,
+  device: DeviceChoice,
+): Promise<ExperimentMetrics> {
+  const plan = await planExperiment(config, model, out);
+  using experiment = new RunFolder<ExperimentMetrics>(out, plan.run);
+  await new Experiment(config, plan, experiment).run(model, await startEngine(device));
+  return experiment.metrics;
+}
+
+class Experiment {
+  private readonly resolved: HumsetConfig;
+
+  constructor(
+    private readonly config: HumsetConfig,
+    private readonly plan: ExperimentPlan,
+    private readonly folder: RunFolder<ExperimentMetrics>,
+  ) {
+    this.resolved = resolvedHumset({ ...config, data: { ...config.data, categories: plan.categories } });
+  }
+
+  async run(model: ModelName, runtime: Runtime): Promise<void> {
+    const { stages, categories } = this.plan;
+    const finished = stages.filter((stage) => readMetrics(this.pathOf(stage))?.status === 'finished');
+    if (finished.length > 0) notice(`Already finished: ${finished.map((stage) => stage.folder).join(', ')}.`);
+    const pending = stages.filter((stage) => !finished.includes(stage));
+    if (pending.length > 0) await this.trainStages(pending, runtime);
+    else this.folder.start(this.resolved, runtime);
+
+    const models = summariseModels(this.folder.path, categories);
+    const runs = stages
+      .filter((stage) => stage.model === model)
+      .map((stage) => requireMetrics(this.pathOf(stage), 'humset'));
+    const seconds = runs.flatMap(({ timing }) => timing?.seconds_per_step ?? []);
+    const timing = {
+      seconds_per_step: seconds.length > 0 ? median(seconds) : null,
+      peak_memory_bytes: Math.max(...runs.map((run) => run.timing?.peak_memory_bytes ?? 0)),
+    };
+    const { results } = models[model] ?? {};
+    this.folder.record({ status: 'finished', runtime: runs[0].runtime, timing, categories, model, results, models });
+  }
+
+  private async trainStages(stages: PlannedStage[], runtime: Runtime): Promise<void> {
+    const { config, plan } = this;
+    const { seed, evaluation, encoder, data } = config;
+    const texts = new TextMaker(loadTokenizer(plan.pretrained.folder), encoder.max_length);
+    const corpus = await readCorpus(config, plan.paths, plan.categories, texts);
+    const origin = { encoder: plan.pretrained.reference, text: data.text, max_length: encoder.max_length };
+    using builder = new TaggerBuilder(config, plan.pretrained, await openEncoderWeights(plan.pretrained));
+
+    await this.folder.attempt(async () => {
+      for (const stage of stages) {
+        using tagger = this.build(builder, stage, corpus.categories);
+        if (stage.start) this.continueFrom(stage.start, tagger);
+        else if (config.init_from) notice(`${config.init_from} has no ${stage.folder}, so that starts afresh.`);
+
+        this.folder.start(this.resolved, runtime);
+        this.folder.record({ categories: plan.categories });
+        using run = new RunFolder(this.pathOf(stage), stage.run);
+        run.start(this.resolved, runtime);
+        const { training } = stage;
+        const task = taggingTask(tagger, corpus, { seed, training, runFolder: run.path, origin });
+        await train(task, { label: stage.folder, seed, training, evaluation }, run);
+      }
+    });
+  }
+
+  private build(builder: TaggerBuilder, stage: PlannedStage, all: Category[]): Tagger {
+    const categories = all.filter(({ name }) => stage.categories.includes(name));
+    if (stage.model === 'baseline') return builder.baseline(categories[0]);
+    if (stage.model === 'adapters') return builder.adapter(categories[0]);
+    const adapters = [...stage.fuses.map((fused) => adapterOfRun(this.pathOf(fused))), ...this.plan.imported];
+    return builder.fusion(`fusion_${basename(stage.folder)}`, categories, adapters);
+  }
+
+  private continueFrom({ folder, weights }: StartingModel, tagger: Tagger): void {
+    const { encoder, categories, adapters } = readDescription(folder);
+    if (adapters.length > 0) {
+      checkSameEncoder(
+        folder,
+        { model: encoder.model, fingerprint: fingerprintOf(encoder) },
+        this.plan.pretrained.reference,
+      );
+    }
+    if (!isDeepStrictEqual(categories, tagger.spec.categories)) {
+      const labels = JSON.stringify(Object.fromEntries(categories.map(({ name, labels }) => [name, labels])));
+      throw new UserError(
+        `init_from: ${folder} has other labels than this data. To use its labels, set data.labels to ${labels}.`,
+      );
+    }
+    tagger.parameters.restore(weights);
+  }
+
+  private pathOf(stage: { folder: string }): string {
+    return join(this.folder.path, stage.folder);
+  }
+}

@@ -1,0 +1,85 @@
+import { basename } from 'node:path';
+import type { HumsetConfig } from '../../config/humset.ts';
+import { labelKey } from '../../data/labels.ts';
+import { fromFile, type WeightSource } from '../../engine/parameters.ts';
+import { UserError } from '../../errors.ts';
+import { hashFile } from '../../files.ts';
+import { type Category, slugOf } from '../../models/adapters/categories.ts';
+import { isLibraryAdapter, readLibraryAdapter, type TrainedAdapter } from '../../models/adapters/library-format.ts';
+import { readDescription } from '../../models/adapters/saved-tagger.ts';
+import { type EncoderReference, fingerprintOf } from '../../models/encoder/pretrained.ts';
+import { bestModel } from '../../training/checkpoints.ts';
+import { readMetrics } from '../../training/run-folder.ts';
+
+export interface ImportedAdapter extends TrainedAdapter {
+  hash: string;
+}
+
+/** The adapter of a finished `adapters/CATEGORY` run. */
+export function adapterOfRun(runFolder: string): TrainedAdapter {
+  const { folder, weights } = bestModel(runFolder);
+  const { adapters, categories, encoder } = readDescription(folder);
+  const head = { name: adapters[0].name, labels: categories[0].labels, weights };
+  return { spec: adapters[0], weights, encoder: { model: encoder.model, fingerprint: fingerprintOf(encoder) }, head };
+}
+
+/** The adapters under `adapters.from`, once they are known to fit this experiment. */
+export async function importAdapters(config: HumsetConfig, encoder: EncoderReference): Promise<ImportedAdapter[]> {
+  const imported: ImportedAdapter[] = [];
+  for (const folder of config.adapters.from) {
+    const adapter = await readAdapter(folder);
+    const { name, kind } = adapter.spec;
+    checkSameEncoder(folder, adapter.encoder, encoder);
+    if (kind !== config.adapters.architecture) {
+      throw new UserError(
+        `${folder} is a ${kind} adapter, and a fusion takes one kind. Set adapters.architecture to ${kind}.`,
+      );
+    }
+    if (imported.some(({ spec }) => spec.name === name)) {
+      throw new UserError(`adapters.from: two adapters are named "${name}". Leave one out.`);
+    }
+    imported.push({ ...adapter, hash: await hashFile(adapter.weights.path) });
+  }
+  return imported;
+}
+
+async function readAdapter(folder: string): Promise<TrainedAdapter> {
+  if (isLibraryAdapter(folder)) return readLibraryAdapter(folder);
+  const metrics = readMetrics(folder);
+  if (metrics?.status === 'finished' && metrics.identity.model === 'adapters') return adapterOfRun(folder);
+  throw new UserError(
+    `adapters.from: ${folder} is not an adapter. Give a finished RUN/adapters/CATEGORY, or a folder with an adapter_config.json.`,
+  );
+}
+
+/** The library records only a name, with or without its owner, so that is all there is to compare for its adapters. */
+export function checkSameEncoder(folder: string, made: TrainedAdapter['encoder'], wanted: EncoderReference): void {
+  const shortName = (model = ''): string => basename(model).toLowerCase();
+  const same = made.fingerprint
+    ? made.fingerprint === fingerprintOf(wanted)
+    : shortName(made.model) === shortName(wanted.model);
+  if (same) return;
+  const madeOn = `${made.model ?? 'an encoder that it does not name'}${made.fingerprint ? ` (${made.fingerprint})` : ''}`;
+  throw new UserError(
+    `${folder} was made on another encoder: ${madeOn}, not ${wanted.model} (${fingerprintOf(wanted)}). ` +
+      'Use that encoder, or train the adapter again.',
+  );
+}
+
+/** The weights of the head that a category's adapter was trained with, if it has exactly the category's labels. */
+export function headOf(adapters: TrainedAdapter[], category: Category): WeightSource | undefined {
+  const slug = slugOf(category.name);
+  const head = adapters.find(({ spec }) => spec.name === slug)?.head;
+  const storedKeys = head?.labels.map(labelKey) ?? [];
+  const rows = category.labels.map((label) => storedKeys.indexOf(labelKey(label)));
+  if (!head || rows.includes(-1) || rows.length !== storedKeys.length) return undefined;
+  return (name, shape, initialiser) => {
+    const layer = name.slice(`heads.${slug}.`.length);
+    const stored = fromFile(head.weights)(`heads.${head.name}.${layer}`, shape, initialiser);
+    const width = stored.length / rows.length;
+    const isOutput = layer.startsWith('4.');
+    return isOutput
+      ? stored.map((_, index) => stored[rows[Math.floor(index / width)] * width + (index % width)])
+      : stored;
+  };
+}

@@ -1,0 +1,51 @@
+import type { LabelledRow } from '../../data/labelled-text.ts';
+import type { Watch } from '../encoder/inference.ts';
+import { targetsOf } from './categories.ts';
+import { type Outcome, type Scores, scoreCategory, tuneThreshold } from './metrics.ts';
+import type { Example, Tagger } from './tagger.ts';
+import type { TextMaker } from './texts.ts';
+
+/** Labelled rows, which are tokenised only when they are used. */
+export class Split {
+  constructor(
+    readonly rows: LabelledRow[],
+    /** The category of each of a row's lists of labels. */
+    private readonly columns: string[],
+    private readonly texts: TextMaker,
+  ) {}
+
+  examples({ spec }: Tagger, rows: LabelledRow[] = this.rows): Example[] {
+    return rows.map(({ text, labels }) => ({
+      ...this.texts.opening(text),
+      targets: spec.categories.map((category) => targetsOf(category, labels[this.columns.indexOf(category.name)])),
+    }));
+  }
+}
+
+/** Thresholds are indexed by category and label. Only validation may ask for them to be tuned. */
+export async function score(
+  tagger: Tagger,
+  split: Split,
+  thresholds: number[][] | 'tune',
+  watch: Watch,
+): Promise<Scores> {
+  const examples = split.examples(tagger);
+  const probabilities = await tagger.probabilities(examples, watch);
+  const scores = tagger.spec.categories.map(({ name, labels }, category) => {
+    const outcomes = examples.map(
+      ({ targets }, row): Outcome => ({
+        truth: targets[category],
+        probabilities: probabilities[row][category],
+        lang: split.rows[row].lang,
+      }),
+    );
+    const used =
+      thresholds === 'tune' ? labels.map((_, label) => tuneThreshold(outcomes, label)) : thresholds[category];
+    return [name, scoreCategory(labels, outcomes, used)];
+  });
+  return Object.fromEntries(scores);
+}
+
+export function thresholdsIn(scores: Scores, { spec }: Tagger): number[][] {
+  return spec.categories.map(({ name, labels }) => labels.map((label) => scores[name].labels[label].threshold));
+}

@@ -1,0 +1,37 @@
+import { range } from '../../collections.ts';
+import type { Tokenizer } from '../encoder/tokenizer.ts';
+import type { Tokens } from './tagger.ts';
+
+/** The share of a passage that the next one repeats, so that a phrase on a boundary is whole in one of them. */
+const OVERLAP = 0.25;
+
+export class TextMaker {
+  private readonly room: number;
+
+  constructor(
+    readonly tokenizer: Tokenizer,
+    maxLength: number,
+  ) {
+    this.room = maxLength - 2;
+  }
+
+  /** As much of the start as fits: what training and scoring read, as in the HumSet paper. */
+  opening(text: string): Tokens {
+    return this.passageAt(this.tokenizer.encode(text), 0);
+  }
+
+  /** Passages that cover the whole text: what predicting reads. An empty text has none. */
+  passages(text: string): Tokens[] {
+    const pieces = this.tokenizer.encode(text);
+    if (pieces.length === 0) return [];
+    const lastStart = Math.max(0, pieces.length - this.room);
+    const stride = Math.ceil(this.room * (1 - OVERLAP));
+    return range(Math.ceil(lastStart / stride) + 1).map((index) =>
+      this.passageAt(pieces, Math.min(index * stride, lastStart)),
+    );
+  }
+
+  private passageAt(pieces: number[], start: number): Tokens {
+    return { ids: [this.tokenizer.cls, ...pieces.slice(start, start + this.room), this.tokenizer.sep] };
+  }
+}

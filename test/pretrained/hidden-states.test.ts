@@ -1,0 +1,31 @@
+import { expect, test } from 'vitest';
+import { noDropout } from '../../src/engine/dropout.ts';
+import { ParameterSet } from '../../src/engine/parameters.ts';
+import { read } from '../../src/engine/tensors.ts';
+import { Encoder } from '../../src/models/encoder/encoder.ts';
+import { findEncoder, openEncoderWeights } from '../../src/models/encoder/pretrained.ts';
+import { loadTokenizer } from '../../src/models/encoder/tokenizer.ts';
+import { expectClose, fixtureJson, startTestEngine } from '../support/numeric.ts';
+
+test.each(['bert-base-uncased', 'xlm-roberta-base'])(
+  "%s: hidden states are within 1e-3 of transformers'",
+  async (name) => {
+    await startTestEngine();
+    const { model, texts, sequences, hidden } = fixtureJson('pretrained', `${name}.json`);
+    const pretrained = await findEncoder({ model, init: 'pretrained', max_length: 128 }, 0);
+    const tokenizer = loadTokenizer(pretrained.folder);
+    expect(texts.map((text) => [tokenizer.cls, ...tokenizer.encode(text), tokenizer.sep])).toEqual(sequences);
+
+    using parameters = new ParameterSet();
+    const { source } = await openEncoderWeights(pretrained);
+    const encoder = new Encoder(parameters.from(source, 'frozen'), pretrained.architecture);
+    const states = await read(() => encoder.encode(sequences, { dropout: noDropout }));
+    // The fixture keeps every eighth dimension.
+    expectClose(
+      states.filter((_, index) => index % 8 === 0),
+      hidden.flat(),
+      name,
+      { relative: 0, absolute: 1e-3 },
+    );
+  },
+);
