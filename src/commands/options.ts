@@ -18,7 +18,7 @@ export interface TrainingOptions extends ResultOptions {
 }
 
 export function deviceOption(): Option {
-  const choices: DeviceChoice[] = ['auto', 'cuda', 'cpu', 'wasm'];
+  const choices: DeviceChoice[] = ['auto', 'cuda', 'webgpu', 'cpu', 'wasm'];
   return new Option('--device <name>', 'where to compute').choices(choices).default('auto');
 }
 

@@ -7,7 +7,7 @@ import { nativeKernels } from './native/kernels.ts';
 import { loadNative } from './native/load.ts';
 import { nativeBackend } from './native/raw-ops.ts';
 
-export type DeviceChoice = 'auto' | 'cuda' | 'cpu' | 'wasm';
+export type DeviceChoice = 'auto' | 'cuda' | 'webgpu' | 'cpu' | 'wasm';
 
 export interface Runtime {
   backend: 'tensorflow' | 'wasm';
