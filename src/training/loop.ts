@@ -31,7 +31,7 @@ export async function train<Results>(task: Task<Results>, settings: LoopSettings
 
 /** One optimiser step, counted from 0. */
 export function takeStep(
-  task: Task<unknown>,
+  task: Pick<Task<unknown>, 'batch'>,
   optimiser: AdamW,
   seed: number,
   step: number,
