@@ -6,8 +6,23 @@ const patient = { testTimeout: minutes(3), hookTimeout: minutes(3) };
 export default defineConfig({
   test: {
     projects: [
-      { test: { ...patient, name: 'offline', include: ['test/**/*.test.ts'], exclude: ['test/pretrained/**'] } },
+      {
+        test: {
+          ...patient,
+          name: 'offline',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/pretrained/**', 'test/webgpu/**'],
+        },
+      },
       { test: { ...patient, name: 'wasm', include: ['test/numeric/*.test.ts'], env: { TEST_DEVICE: 'wasm' } } },
+      {
+        test: {
+          ...patient,
+          name: 'webgpu',
+          include: ['test/{numeric,webgpu}/*.test.ts'],
+          env: { TEST_DEVICE: 'webgpu' },
+        },
+      },
       { test: { name: 'pretrained', include: ['test/pretrained/*.test.ts'], testTimeout: minutes(10) } },
     ],
   },

@@ -6,47 +6,90 @@ import { hasNvidiaGpu, installNative, TENSORFLOW_VERSION } from './native/instal
 import { nativeKernels } from './native/kernels.ts';
 import { loadNative } from './native/load.ts';
 import { nativeBackend } from './native/raw-ops.ts';
+import { type Adapter, probeAdapter } from './webgpu/adapter.ts';
+import { loadWebGpu } from './webgpu/load.ts';
 
 export type DeviceChoice = 'auto' | 'cuda' | 'webgpu' | 'cpu' | 'wasm';
 
 export interface Runtime {
-  backend: 'tensorflow' | 'wasm';
-  device: 'cuda' | 'cpu';
+  backend: 'tensorflow' | 'webgpu' | 'wasm';
+  device: 'cuda' | 'gpu' | 'cpu';
   /** Why this backend and device were chosen. */
   reason: string;
   versions: Record<string, string>;
 }
 
+const CUDA_UNUSABLE =
+  'TensorFlow cannot use the NVIDIA GPU: check CUDA_VISIBLE_DEVICES, and that the driver supports CUDA 12';
+
 let started: Promise<Runtime> | undefined;
 
 /** Starts the backend. A process has one, so later calls give the first one's result. */
 export function startEngine(choice: DeviceChoice): Promise<Runtime> {
-  started ??= choice === 'wasm' ? startWasm('--device wasm was given') : startNativeOrFallBack(choice);
+  started ??= choice === 'auto' ? startBest() : startNamed(choice);
   return started;
 }
 
-async function startNativeOrFallBack(choice: DeviceChoice): Promise<Runtime> {
+async function startNamed(choice: Exclude<DeviceChoice, 'auto'>): Promise<Runtime> {
+  const reason = `--device ${choice} was given`;
+  if (choice === 'wasm') return startWasm(reason);
+  if (choice === 'webgpu') {
+    const adapter = await probeAdapter();
+    if (adapter.kind === 'missing') throw new UserError(`--device webgpu: ${adapter.problem}, or use --device cpu.`);
+    return startWebGpu(adapter, reason);
+  }
   if (choice === 'cuda' && !hasNvidiaGpu()) {
     throw new UserError('--device cuda: nvidia-smi lists no NVIDIA GPU. Install its driver, or use --device cpu.');
   }
-  try {
-    useBackend(loadNative(await installNative(), { useGpu: choice !== 'cpu' }), nativeKernels);
-  } catch (error) {
-    if (choice !== 'auto' || !(error instanceof ExplainedError)) throw error;
-    notice(`Running on WASM, which is much slower. ${error.message}`);
-    return startWasm(error.message);
+  const runtime = await startNative({ useGpu: choice === 'cuda' }, reason);
+  if (runtime.device !== choice) throw new UserError(`--device cuda: ${CUDA_UNUSABLE}.`);
+  return runtime;
+}
+
+/** CUDA, else WebGPU on a hardware adapter, else the native library on the CPU, else WASM. */
+async function startBest(): Promise<Runtime> {
+  const withNvidia = hasNvidiaGpu() ? await tryNative('an') : undefined;
+  if (withNvidia?.runtime?.device === 'cuda') return withNvidia.runtime;
+  const whyNotCuda = withNvidia && (withNvidia.problem ?? `${CUDA_UNUSABLE}.`);
+
+  const adapter = await probeAdapter();
+  if (adapter.kind === 'hardware') {
+    if (whyNotCuda) notice(`Running on WebGPU. ${whyNotCuda}`);
+    return startWebGpu(adapter, whyNotCuda ?? 'there is a WebGPU hardware adapter, and no NVIDIA GPU');
   }
 
-  const device = nativeBackend().isUsingGpuDevice ? 'cuda' : 'cpu';
-  let reason = `--device ${choice} was given`;
-  if (device === 'cpu' && choice !== 'cpu' && hasNvidiaGpu()) {
-    reason = 'TensorFlow cannot use the NVIDIA GPU: check CUDA_VISIBLE_DEVICES, and that the driver supports CUDA 12';
-    if (choice === 'cuda') throw new UserError(`--device cuda: ${reason}.`);
-    notice(`Running on the CPU. ${reason}.`);
-  } else if (choice === 'auto') {
-    reason = `the native library is installed, and there is ${device === 'cuda' ? 'an' : 'no'} NVIDIA GPU`;
+  const { runtime, problem } = withNvidia ?? (await tryNative('no'));
+  if (!runtime) {
+    notice(`Running on WASM, which is much slower. ${problem}`);
+    return startWasm(problem);
   }
+  if (!whyNotCuda) return runtime;
+  notice(`Running on the CPU. ${whyNotCuda}`);
+  return { ...runtime, reason: CUDA_UNUSABLE };
+}
+
+type Attempt = { runtime: Runtime; problem?: never } | { runtime?: never; problem: string };
+
+async function tryNative(nvidiaGpu: 'an' | 'no'): Promise<Attempt> {
+  const reason = `the native library is installed, and there is ${nvidiaGpu} NVIDIA GPU`;
+  try {
+    return { runtime: await startNative({ useGpu: true }, reason) };
+  } catch (error) {
+    if (error instanceof ExplainedError) return { problem: error.message };
+    throw error;
+  }
+}
+
+async function startNative(options: { useGpu: boolean }, reason: string): Promise<Runtime> {
+  useBackend(loadNative(await installNative(), options), nativeKernels);
+  const device = nativeBackend().isUsingGpuDevice ? 'cuda' : 'cpu';
   return { backend: 'tensorflow', device, reason, versions: { ...versions(), tensorflow: TENSORFLOW_VERSION } };
+}
+
+async function startWebGpu({ kind, name }: Adapter, reason: string): Promise<Runtime> {
+  await loadWebGpu();
+  const device = kind === 'hardware' ? 'gpu' : 'cpu';
+  return { backend: 'webgpu', device, reason, versions: { ...versions(), adapter: name } };
 }
 
 async function startWasm(reason: string): Promise<Runtime> {
