@@ -74,7 +74,7 @@ describe('installing, with stand-ins for pip, npm and the compiler', () => {
     writeFileSync(join(home, 'go'), '');
 
     const { stdout: folder } = await first.output;
-    expect(basename(folder)).toBe(`tensorflow-2.21.0-tfjs-4.22.0-${process.platform}-${process.arch}-cpu`);
+    expect(basename(folder)).toBe(`tensorflow-2.20.0-tfjs-4.22.0-${process.platform}-${process.arch}-cpu`);
     expect(await second.output).toEqual({ stdout: folder, stderr: 'Waiting for another set-up to finish\n' });
     expect(calls('python3')).toHaveLength(1);
 
@@ -120,8 +120,8 @@ describe('installing, with stand-ins for pip, npm and the compiler', () => {
   });
 
   test.runIf(process.platform === 'linux' && process.arch === 'x64').each([
-    ['echo "GPU 0: Stand-in (UUID: GPU-0)"', 'tensorflow==2.21.0'],
-    ['echo "No devices were found"; exit 6', 'tensorflow-cpu==2.21.0'],
+    ['echo "GPU 0: Stand-in (UUID: GPU-0)"', 'tensorflow==2.20.0'],
+    ['echo "No devices were found"; exit 6', 'tensorflow-cpu==2.20.0'],
   ])('where nvidia-smi does `%s`, pip is asked for %s', async (answer, requirement) => {
     standIn('nvidia-smi', answer);
     standIn('python3', 'exit 1');

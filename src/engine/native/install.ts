@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { ExplainedError, messageOf } from '../../errors.ts';
 import { lockWhenFree } from '../../lock.ts';
 import { notice } from '../../progress.ts';
-import { compileAddons, fetchPackages } from './addons.ts';
+import { compileBinding, fetchPackages } from './binding.ts';
 import { TFJS_NODE_FOLDER } from './load.ts';
 import { cpuTarget, cudaTarget, hasNvidiaGpu, type Target, TENSORFLOW_VERSION } from './target.ts';
 import { fetchLibraries } from './wheels.ts';
@@ -68,7 +68,7 @@ async function build(workshop: Workshop, target: Target): Promise<void> {
   notice(`Setting up TensorFlow ${TENSORFLOW_VERSION} ${size}, once, in ${target.folder}`);
   await fetchLibraries(workshop, target);
   await fetchPackages(workshop);
-  await compileAddons(workshop);
+  await compileBinding(workshop);
   notice('  checking that it loads');
   await run(
     workshop,

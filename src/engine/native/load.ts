@@ -7,7 +7,6 @@ import { TFJS_NODE } from './target.ts';
 // Paths inside an installed folder.
 export const TFJS_NODE_FOLDER: string = join('node_modules', TFJS_NODE);
 export const BINDING: string = join(TFJS_NODE_FOLDER, 'lib/napi-v8/tfjs_binding.node');
-export const QUIETLY = 'quietly.node';
 
 const require = createRequire(import.meta.url);
 
@@ -20,18 +19,9 @@ export function loadNative(folder: string, options: { useGpu: boolean }): typeof
   // tfjs-node calls these two, which Node 22 warns about and Node 23 removed.
   Object.assign(util, { isArray: Array.isArray, isNullOrUndefined: (value: unknown): boolean => value == null });
   try {
-    loadBinding(folder);
     return require(join(folder, TFJS_NODE_FOLDER));
   } catch (error) {
     const [cause] = messageOf(error).split('\n');
     throw new ExplainedError(`The native backend does not load (${cause}); delete ${folder}, then run \`raps setup\`.`);
   }
-}
-
-/** TensorFlow starts logging before it has read its log level, so stderr is shut unless the user wants every line. */
-function loadBinding(folder: string): void {
-  const load = (): void => require(join(folder, BINDING));
-  const quietly: (callback: () => void) => void = require(join(folder, QUIETLY));
-  if (process.env.TF_CPP_MIN_LOG_LEVEL === '0') load();
-  else quietly(load);
 }

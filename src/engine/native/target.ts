@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { ExplainedError } from '../../errors.ts';
 import { cacheFolder, packageRoot } from '../../paths.ts';
 
-export const TENSORFLOW_VERSION = '2.21.0';
+/** Later versions print two log lines as they load, whatever the log level. */
+export const TENSORFLOW_VERSION = '2.20.0';
 
 const manifest = JSON.parse(readFileSync(join(packageRoot, 'package.json'), 'utf8'));
 export const TFJS_NODE = '@tensorflow/tfjs-node-gpu';
@@ -19,9 +20,9 @@ export interface Target {
 }
 
 const WHEELS: Record<string, Pick<Target, 'wheel' | 'platformTag'>> = {
-  'linux-x64-cuda': { wheel: 'tensorflow', platformTag: 'manylinux_2_27_x86_64' },
-  'linux-x64-cpu': { wheel: 'tensorflow-cpu', platformTag: 'manylinux_2_27_x86_64' },
-  'linux-arm64-cpu': { wheel: 'tensorflow', platformTag: 'manylinux_2_27_aarch64' },
+  'linux-x64-cuda': { wheel: 'tensorflow', platformTag: 'manylinux2014_x86_64' },
+  'linux-x64-cpu': { wheel: 'tensorflow-cpu', platformTag: 'manylinux2014_x86_64' },
+  'linux-arm64-cpu': { wheel: 'tensorflow', platformTag: 'manylinux2014_aarch64' },
   'darwin-arm64-cpu': { wheel: 'tensorflow', platformTag: 'macosx_12_0_arm64' },
 };
 

@@ -45,7 +45,7 @@ async function fetchWheel(workshop: Workshop, target: Target, requirement: strin
   const pip = [PYTHON, '-m', 'pip', 'download', '--no-deps', '--no-cache-dir', '--no-input', '--retries=2'];
   // Naming a Python version and platform makes the choice of wheel independent of the user's Python.
   const tags = ['--only-binary=:all:', '--implementation=cp', '--python-version=3.12', '--abi=cp312'];
-  const platforms = [target.platformTag, ...(target.cuda ? ['manylinux2014_x86_64'] : [])];
+  const platforms = [target.platformTag, ...(target.cuda ? ['manylinux_2_27_x86_64'] : [])];
   await run(
     workshop,
     [...pip, ...tags, ...platforms.map((tag) => `--platform=${tag}`), '--dest', downloads, requirement],
