@@ -1,17 +1,45 @@
 import { type Tensor, tf } from '../backend.ts';
-import { type AdamSlot, type AdamState, type Kernels, portableKernels } from '../kernels.ts';
+import { type AdamSlot, type AdamState, type Kernels, portableKernels, type Transposes } from '../kernels.ts';
 import { retain } from '../tensors.ts';
 import { f32, i32, runShader, u32 } from './shader.ts';
 
+/** Multiplications in a product that is too small to repay compiling and running a tiled shader. */
+export const SMALL_PRODUCT: number = 2 ** 22;
+
 export const webGpuKernels: Kernels = {
   ...portableKernels,
-  matMul: (left, right, transposes = {}) => tf.matMul(left, right, transposes.left, transposes.right),
+  matMul,
   // A sum runs in one workgroup, which is too slow and too inexact for a whole embedding table.
   sumSquares: (x) => tf.sum(x.rank > 1 ? tf.sum(tf.square(x), -1) : tf.square(x)),
   scatterRows,
   dropoutMask,
   adamState,
 };
+
+function matMul(left: Tensor, right: Tensor, transposes: Transposes = {}): Tensor {
+  const [rows, inner] = transposes.left ? left.shape.slice(-2).reverse() : left.shape.slice(-2);
+  const columns = right.shape[right.rank - (transposes.right ? 2 : 1)];
+  if (left.size * columns > SMALL_PRODUCT) return tf.matMul(left, right, transposes.left, transposes.right);
+  return runShader({
+    name: `smallProduct ${Boolean(transposes.left)} ${Boolean(transposes.right)}`,
+    inputs: { left, right },
+    uniforms: { rows: i32(rows), inner: i32(inner), columns: i32(columns) },
+    result: [...left.shape.slice(0, -2), rows, columns],
+    body: `
+      let rows = uniforms.rows;
+      let inner = uniforms.inner;
+      let columns = uniforms.columns;
+      let batch = index / (rows * columns);
+      let row = index / columns % rows;
+      let column = index % columns;
+      var total = 0.0;
+      for (var k = 0; k < inner; k++) {
+        total += left[batch * rows * inner + ${transposes.left ? 'k * rows + row' : 'row * inner + k'}]
+          * right[batch * inner * columns + ${transposes.right ? 'column * inner + k' : 'k * columns + column'}];
+      }
+      result[index] = total;`,
+  });
+}
 
 /** One thread adds up each column in order. The library's atomic additions would round differently in every run. */
 function scatterRows(rows: Tensor, indices: Tensor, rowCount: number): Tensor {

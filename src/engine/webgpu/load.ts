@@ -4,7 +4,7 @@ import { tf, useBackend } from '../backend.ts';
 import { ADAPTER_OPTIONS, DAWN, TFJS_WEBGPU } from './adapter.ts';
 import { createBackend, type WebGpuBackend } from './backend.ts';
 import { webGpuKernels } from './kernels.ts';
-import { repairKernels } from './repairs.ts';
+import { replaceKernels } from './replacements.ts';
 
 const TFJS_CORE = '@tensorflow/tfjs-core';
 const TILED_MATMUL = 3;
@@ -21,11 +21,11 @@ export async function loadWebGpu(): Promise<void> {
   const backend = createBackend(Library, device, adapter.info);
   tf.registerBackend('webgpu', () => backend);
   await tf.setBackend('webgpu');
-  // Small tensors take the same path as large ones, so tiny models test what real ones run.
+  // Otherwise small tensors are computed on the host, and the tests' tiny models would skip those shaders.
   tf.env().set('WEBGPU_CPU_FORWARD', false);
   // One of the other products adds atomically, which rounds differently in every run.
   tf.env().set('WEBGPU_MATMUL_PROGRAM_TYPE', TILED_MATMUL);
-  repairKernels();
+  replaceKernels();
 }
 
 /** Before `navigator.gpu` exists, the library registers its kernels but no backend of its own. */

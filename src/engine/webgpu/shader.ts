@@ -1,3 +1,4 @@
+import type { TensorInfo } from '@tensorflow/tfjs-core';
 import { type Tensor, tf } from '../backend.ts';
 import { type Uniform, webGpuBackend } from './backend.ts';
 
@@ -9,7 +10,7 @@ interface Shader {
   /** WGSL for thread `index`. It reads the inputs and `uniforms` by name, and writes `result`. */
   body: string;
   functions?: string;
-  inputs: Record<string, Tensor>;
+  inputs: Record<string, TensorInfo>;
   uniforms: Record<string, Uniform>;
   /** The result's shape, or a tensor to write into. */
   result: number[] | Tensor;
@@ -21,7 +22,13 @@ export const f32 = (value: number): Uniform => ({ type: 'float32', data: [value]
 export const i32 = (value: number): Uniform => ({ type: 'int32', data: [value] });
 export const u32 = (value: number): Uniform => ({ type: 'uint32', data: [value] });
 
-export function runShader({ name, body, functions = '', inputs, result, ...shader }: Shader): Tensor {
+export function runShader(shader: Shader): Tensor {
+  const output = dispatch(shader);
+  return Array.isArray(shader.result) ? tf.engine().makeTensorFromTensorInfo(output) : shader.result;
+}
+
+/** Gives the result as a registered kernel must: as bare data. */
+export function dispatch({ name, body, functions = '', inputs, result, ...shader }: Shader): TensorInfo {
   const [shape, target] = Array.isArray(result) ? [result] : [result.shape, result];
   const threads = shader.threads ?? tf.util.sizeFromShape(shape);
   const uniforms = { ...shader.uniforms, threads: i32(threads) };
@@ -37,7 +44,5 @@ export function runShader({ name, body, functions = '', inputs, result, ...shade
     dispatch: [Math.ceil(threads / WORKGROUP_SIZE), 1, 1],
     getUserCode: (): string => `${functions} fn main(index: i32) { if (index < uniforms.threads) { ${body} } }`,
   };
-  const backend = webGpuBackend();
-  const output = backend.runWebGPUProgram(program, Object.values(inputs), 'float32', Object.values(uniforms), target);
-  return target ?? tf.engine().makeTensorFromTensorInfo(output);
+  return webGpuBackend().runWebGPUProgram(program, Object.values(inputs), 'float32', Object.values(uniforms), target);
 }
