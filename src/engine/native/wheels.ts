@@ -1,5 +1,5 @@
 import { createWriteStream } from 'node:fs';
-import { mkdir, mkdtemp, readdir, rm, symlink } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { openPromise as openZip } from 'yauzl';
@@ -15,7 +15,7 @@ const TENSORFLOW_FILES = [
 ];
 const CUDA_FILES = [/^nvidia\/\w+\/lib\/[^/]+\.so[.\d]*$/, /^nvidia\/cuda_nvcc\/(bin|nvvm)\/.*[^/]$/];
 
-/** CUDA 12.8: one release of each package in the `and-cuda` extra of TensorFlow's wheel. */
+/** CUDA 12.8: the `and-cuda` extra of the TensorFlow wheel, less cuRAND and NCCL, which are not on its RUNPATH. */
 const CUDA_WHEELS = [
   'nvidia-cublas-cu12==12.8.4.1',
   'nvidia-cuda-cupti-cu12==12.8.90',
@@ -24,10 +24,8 @@ const CUDA_WHEELS = [
   'nvidia-cuda-runtime-cu12==12.8.90',
   'nvidia-cudnn-cu12==9.10.2.21',
   'nvidia-cufft-cu12==11.3.3.83',
-  'nvidia-curand-cu12==10.3.9.90',
   'nvidia-cusolver-cu12==11.7.3.90',
   'nvidia-cusparse-cu12==12.5.8.93',
-  'nvidia-nccl-cu12==2.27.7',
   'nvidia-nvjitlink-cu12==12.8.93',
 ];
 
@@ -36,7 +34,6 @@ export async function fetchLibraries(workshop: Workshop, target: Target): Promis
   await fetchWheel(workshop, target, `${target.wheel}==${TENSORFLOW_VERSION}`, TENSORFLOW_FILES);
   if (!target.cuda) return;
   for (const requirement of CUDA_WHEELS) await fetchWheel(workshop, target, requirement, CUDA_FILES);
-  await exposeCusolver(workshop.folder);
 }
 
 async function fetchWheel(workshop: Workshop, target: Target, requirement: string, wanted: RegExp[]): Promise<void> {
@@ -65,9 +62,4 @@ async function unpack(wheel: string, wanted: RegExp[], folder: string): Promise<
     await mkdir(dirname(path), { recursive: true });
     await pipeline(await zip.openReadStreamPromise(entry), createWriteStream(path, { mode: 0o755 }));
   }
-}
-
-/** TensorFlow ignores the GPU unless it finds cuSOLVER, whose folder is not on the RUNPATH of the library that looks. */
-async function exposeCusolver(folder: string): Promise<void> {
-  await symlink('../../cusolver/lib/libcusolver.so.11', join(folder, 'nvidia/cublas/lib/libcusolver.so.11'));
 }
