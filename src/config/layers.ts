@@ -2,7 +2,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
-import { isNode, LineCounter, parse, parseDocument } from 'yaml';
+import { type Document, isMap, isNode, isScalar, LineCounter, parse, parseDocument } from 'yaml';
 import { isDatasetReference } from '../data/dataset-reference.ts';
 import { readText } from '../data/text-file.ts';
 import { messageOf, UserError } from '../errors.ts';
@@ -43,20 +43,32 @@ export function fileLayers(task: TaskName, path: string, extendedBy: string[] = 
   const layer: Layer = {
     settings: withAbsolutePaths(settings, dirname(path)),
     placeOf(key) {
-      const node = document.getIn(key, true);
+      const node = nodeNaming(document, key);
       return isNode(node) && node.range ? `${path}, line ${lineCounter.linePos(node.range[0]).line}` : undefined;
     },
   };
-  if (parent === undefined) return [layer];
+  if (parent == null) return [layer];
   return [...fileLayers(task, findConfig(task, String(parent), dirname(path)), [...extendedBy, path]), layer];
 }
 
+/** The key itself where there is one, since a block starts on the line after its key. */
+function nodeNaming(document: Document, key: string[]): unknown {
+  const block = document.getIn(key.slice(0, -1), true);
+  if (!isMap(block)) return document.getIn(key, true);
+  return block.items.find((pair) => isScalar(pair.key) && String(pair.key.value) === key.at(-1))?.key;
+}
+
+/** On the command line these are taken as typed, even where YAML would read a number or a comment. */
+const TEXT_KEY = /^(data\.(train|validation|test|relations|text)|encoder\.(model|revision|weights)|init_from)$/;
+
 export function overrideLayer(assignment: string): Layer {
   const place = `--set ${assignment}`;
-  const [, dotted, text] = /^([^=]+)=(.*)$/s.exec(assignment) ?? [];
-  if (!dotted) throw new UserError(`${place}: write it as key.path=value, such as training.steps=100.`);
-  const keys = dotted.trim().split('.');
-  const value = yamlOrExplain(place, () => parse(text));
+  const [, dotted, text] = /^([^=]+?)\s*=\s*(\S.*)$/s.exec(assignment.trim()) ?? [];
+  if (!dotted) {
+    throw new UserError(`${place}: write it as key.path=value, such as training.steps=100. Give null for the default.`);
+  }
+  const keys = dotted.split('.');
+  const value = TEXT_KEY.test(dotted) && text !== 'null' ? text : yamlOrExplain(place, () => parse(text));
   const settings = keys.reduceRight((inner, key) => ({ [key]: inner }), value) as Settings;
   return {
     settings: withAbsolutePaths(settings, '.'),

@@ -30,20 +30,28 @@ export function loadConfig<Config>(
 
 /** Blocks merge key by key. A null takes a key back to its default. */
 function merge(base: Settings, changes: Settings): Settings {
-  const merged = Object.entries(overlay(base, changes))
+  const kept = Object.entries(base).filter(([key]) => changes[key] !== null);
+  const changed = Object.entries(changes)
     .filter(([, value]) => value !== null)
-    .map(([key, value]) => {
-      const earlier = base[key];
-      const changed = Object.hasOwn(changes, key) && isSettings(value);
-      return [key, changed ? merge(isSettings(earlier) ? earlier : {}, value) : value];
-    });
-  return Object.fromEntries(merged);
+    .map(([key, value]) => [key, isSettings(value) ? merge(isSettings(base[key]) ? base[key] : {}, value) : value]);
+  return overlay(Object.fromEntries(kept), Object.fromEntries(changed));
 }
+
+const WANTED: Record<string, string> = {
+  string: 'text, in quotes if it looks like a number',
+  number: 'a number without quotes, such as 100 or 3e-4',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list, such as [a, b]',
+  object: 'a block of keys, each with a colon and a space before its value',
+};
 
 const explain: z.core.$ZodErrorMap = (issue) => {
   if (issue.code === 'unrecognized_keys' && issue.inst instanceof z.ZodObject) {
     const known = Object.keys(issue.inst.shape);
     return `unknown key. Did you mean "${closest(issue.keys[0].toLowerCase(), known)}"? The keys here are ${known.join(', ')}`;
   }
-  return issue.input === undefined ? 'this key is missing. Add it' : undefined;
+  if (issue.input === undefined) return 'this key is missing. Add it';
+  const wanted = issue.code === 'invalid_type' ? WANTED[issue.expected] : undefined;
+  return wanted && `found ${JSON.stringify(issue.input)}. Give ${wanted}`;
 };

@@ -7,5 +7,6 @@ export type TaskName = 'raps' | 'humset';
 /** The paths of a program's packaged configs, by name. */
 export function packagedConfigs(task: TaskName): Map<string, string> {
   const folder = join(packageRoot, 'configs', task);
-  return new Map(readdirSync(folder).map((file) => [basename(file, '.yaml'), join(folder, file)]));
+  const files = readdirSync(folder).filter((file) => /^\w.*\.yaml$/.test(file));
+  return new Map(files.map((file) => [basename(file, '.yaml'), join(folder, file)]));
 }
