@@ -1,12 +1,15 @@
 import { SingleBar } from 'cli-progress';
 
 const SECONDS_BETWEEN_PLAIN_LINES = 30;
+const CLEAR_LINE = '\r\x1b[K';
+const SAVE_CURSOR = '\x1b7';
 
 let barOnScreen = false;
 
 /** Tells the user something on stderr, which keeps stdout for results. */
 export function notice(message: string): void {
-  process.stderr.write(`${barOnScreen ? '\r\x1b[K' : ''}${message}\n`);
+  // A bar that stops clears the line of the saved cursor, which must therefore move down with it.
+  process.stderr.write(barOnScreen ? `${CLEAR_LINE}${message}\n${SAVE_CURSOR}` : `${message}\n`);
 }
 
 /** A bar with rate and time left on a terminal, and an occasional plain line elsewhere. Declare it with `using`. */
