@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, readFileSync } from 'node:fs';
+import { createReadStream, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { writeFileSync } from 'atomically';
 import { messageOf, UserError } from './errors.ts';
@@ -16,6 +16,19 @@ export function readJson<Content>(path: string): Content {
 /** After a crash the file has its old content or its new one. */
 export function writeJson(path: string, content: unknown): void {
   writeFileSync(path, `${JSON.stringify(content, null, 2)}\n`);
+}
+
+/** What file managers leave in any folder that they show. */
+const LITTER = /^(\.DS_Store|\._.*|Thumbs\.db|desktop\.ini)$/;
+
+export function isFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile();
+}
+
+/** The names in a folder that is about to be written to, which need not exist yet. */
+export function namesInOutput(folder: string): string[] {
+  if (isFile(folder)) throw new UserError(`${folder} is a file. Give a folder with --out.`);
+  return existsSync(folder) ? readdirSync(folder).filter((name) => !LITTER.test(name)) : [];
 }
 
 export async function hashFile(path: string): Promise<string> {

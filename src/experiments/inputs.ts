@@ -1,9 +1,8 @@
-import { existsSync } from 'node:fs';
 import type { EncoderConfig } from '../config/common.ts';
 import type { TaskName } from '../config/packaged.ts';
 import { fetchDataFile } from '../data/datasets.ts';
 import { UserError } from '../errors.ts';
-import { hashFile } from '../files.ts';
+import { hashFile, isFile } from '../files.ts';
 import { commitOf, findEncoder, type Pretrained } from '../models/encoder/pretrained.ts';
 import { bestModel, type SavedModel } from '../training/checkpoints.ts';
 import { readMetrics, requireMetrics } from '../training/run-folder.ts';
@@ -17,7 +16,7 @@ export async function fetchData<Files extends Record<string, string | undefined>
   for (const [key, reference] of Object.entries(files)) {
     if (reference === undefined) continue;
     paths[key] = await fetchDataFile(reference);
-    if (!existsSync(paths[key])) {
+    if (!isFile(paths[key])) {
       throw new UserError(
         `data.${key}: there is no file ${paths[key]}. Paths are relative to the config that names them.`,
       );

@@ -41,8 +41,8 @@ export function experimentTables({
   const scores = summaries.map((summary) => new Map(Object.entries(summary.results[split] ?? {})));
   // A mean over some of the categories would not be comparable.
   const meanOf = (own: (typeof scores)[number]): number | undefined =>
-    categories.length === own.size && categories.every((name) => own.has(name))
-      ? meanMacroF1(Object.fromEntries(own))
+    categories.every((name) => own.has(name))
+      ? meanMacroF1(Object.fromEntries([...own].filter(([name]) => categories.includes(name))))
       : undefined;
   const comparison = table(
     `Macro F1 on ${split}, with thresholds tuned on validation`,

@@ -39,6 +39,16 @@ export function bestModel(runFolder: string): SavedModel {
   return { folder, weights: openSafetensors(join(folder, WEIGHTS_FILE)) };
 }
 
+/** For a finished run. A kill may have come between its finishing and this. */
+export function removeLast(runFolder: string): void {
+  removeFolder(join(runFolder, 'last'));
+}
+
+interface Resumption<Results> {
+  best?: BestState<Results>;
+  last?: { state: LastState; moments: TensorFile };
+}
+
 /** A run's best/ and last/. */
 export class Checkpoints<Results> {
   private readonly best: string;
@@ -54,8 +64,21 @@ export class Checkpoints<Results> {
     settleFolder(this.last);
   }
 
-  bestState(): BestState<Results> | undefined {
-    return findFolder(this.best) ? readJson(join(this.best, STATE_FILE)) : undefined;
+  /** Loads the last weights into the task, if there are any. Damage shows now, not when training has ended. */
+  resume(): Resumption<Results> {
+    try {
+      const last = findFolder(this.last) ? this.restoreLast() : undefined;
+      const needsBest = findFolder(this.best) || (last && last.state.evaluated_step !== null);
+      return { last, best: needsBest ? this.readBest() : undefined };
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      throw new UserError(`${error.message} Or, to train from the start, delete ${this.best} and ${this.last}.`);
+    }
+  }
+
+  private readBest(): BestState<Results> {
+    openSafetensors(join(this.best, WEIGHTS_FILE));
+    return readJson(join(this.best, STATE_FILE));
   }
 
   saveBest(state: BestState<Results>): Promise<void> {
@@ -78,14 +101,8 @@ export class Checkpoints<Results> {
     });
   }
 
-  /** Loads the last weights into the task, if there are any. */
-  restoreLast(): { state: LastState; moments: TensorFile } | undefined {
-    if (!findFolder(this.last)) return undefined;
+  private restoreLast(): Resumption<Results>['last'] {
     this.task.parameters.restore(openSafetensors(join(this.last, WEIGHTS_FILE)));
     return { state: readJson(join(this.last, STATE_FILE)), moments: openSafetensors(join(this.last, MOMENTS_FILE)) };
-  }
-
-  removeLast(): void {
-    removeFolder(this.last);
   }
 }

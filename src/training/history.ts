@@ -25,7 +25,8 @@ export class History {
   constructor(folder: string, bytesAtCheckpoint: number) {
     this.path = join(folder, 'history.jsonl');
     appendFileSync(this.path, '');
-    truncateSync(this.path, Math.min(bytesAtCheckpoint, this.bytes));
+    // After a power cut the file may be shorter than that, and end in half a line.
+    truncateSync(this.path, readFileSync(this.path).subarray(0, bytesAtCheckpoint).lastIndexOf('\n') + 1);
   }
 
   get bytes(): number {

@@ -6,7 +6,7 @@ import { ExplainedError } from '../errors.ts';
 import { breathe } from '../models/encoder/inference.ts';
 import type { Task } from '../models/task.ts';
 import { notice, Progress } from '../progress.ts';
-import { type BestState, Checkpoints } from './checkpoints.ts';
+import { type BestState, Checkpoints, removeLast } from './checkpoints.ts';
 import { History } from './history.ts';
 import { Interrupted, Interruption } from './interruption.ts';
 import type { RunFolder } from './run-folder.ts';
@@ -63,10 +63,10 @@ class Loop<Results> {
     this.total = totalSteps(settings.training, task.stepsPerEpoch);
     this.evaluationPeriod = settings.evaluation.every ?? task.stepsPerEpoch;
     this.checkpoints = new Checkpoints(folder.path, task);
-    const last = this.checkpoints.restoreLast();
+    const { best, last } = this.checkpoints.resume();
     this.step = last?.state.step ?? 0;
     this.evaluatedStep = last?.state.evaluated_step ?? null;
-    this.best = this.checkpoints.bestState();
+    this.best = best;
     this.history = new History(folder.path, last?.state.history_bytes ?? 0);
     this.optimiser = new AdamW(task.parameters.trainable, settings.training, last?.moments);
     if (last) notice(`${settings.label}: resuming at step ${this.step} of ${this.total}.`);
@@ -153,6 +153,9 @@ class Loop<Results> {
   }
 
   private async finish(best: BestState<Results>): Promise<void> {
+    if (best.step === 0 && this.step > 0) {
+      notice(`${this.settings.label}: training did not improve validation, so the weights of step 0 are kept.`);
+    }
     this.checkpoints.restoreBest();
     const results = await this.task.finalResults(best.results, this.signal);
     const seconds = this.history.stepSeconds();
@@ -161,6 +164,6 @@ class Loop<Results> {
       peak_memory_bytes: process.resourceUsage().maxRSS * 1024,
     };
     this.folder.record({ status: 'finished', steps: this.step, best_step: best.step, timing, results });
-    this.checkpoints.removeLast();
+    removeLast(this.folder.path);
   }
 }

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { writeFileSync } from 'atomically';
@@ -7,7 +7,7 @@ import { isSettings } from '../config/layers.ts';
 import type { TaskName } from '../config/packaged.ts';
 import type { Runtime } from '../engine/devices.ts';
 import { UserError } from '../errors.ts';
-import { readJson, writeJson } from '../files.ts';
+import { namesInOutput, readJson, writeJson } from '../files.ts';
 import { lockIfFree } from '../lock.ts';
 import type { EncoderReference } from '../models/encoder/pretrained.ts';
 import { packageVersion } from '../paths.ts';
@@ -67,10 +67,7 @@ export function checkFolderServes(folder: string, plan: RunPlan): void {
   if (metrics) {
     const difference = firstDifference(metrics.identity, JSON.parse(JSON.stringify(plan.identity)));
     if (difference) throw new UserError(`${folder} holds a different run: ${difference}. ${remedy}`);
-  } else if (
-    existsSync(folder) &&
-    readdirSync(folder).some((name) => name !== LOCK_FILE && !name.startsWith(METRICS_FILE))
-  ) {
+  } else if (namesInOutput(folder).some((name) => name !== LOCK_FILE && !name.startsWith(`${METRICS_FILE}.tmp-`))) {
     throw new UserError(`${folder} is not empty, and is not a run folder. Choose another folder with --out.`);
   }
 }
@@ -81,7 +78,7 @@ function firstDifference(stored: unknown, wanted: unknown, key: string[] = []): 
     const names = Object.keys({ ...stored, ...wanted });
     return names.map((name) => firstDifference(stored[name], wanted[name], [...key, name])).find(Boolean);
   }
-  if (key[0] === 'files') return `the content of data.${key[1]} has changed`;
+  if (key[0] === 'files' && stored && wanted) return `the content of data.${key[1]} has changed`;
   const show = (value: unknown): string => JSON.stringify(value) ?? 'not set';
   return `${key.join('.')} is ${show(stored)} there and ${show(wanted)} here`;
 }

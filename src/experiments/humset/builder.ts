@@ -4,8 +4,9 @@ import { type Category, slugOf } from '../../models/adapters/categories.ts';
 import { BERT_POOLER } from '../../models/adapters/head.ts';
 import type { TrainedAdapter } from '../../models/adapters/library-format.ts';
 import { Tagger, type TaggerWeights } from '../../models/adapters/tagger.ts';
+import { familyOf } from '../../models/encoder/architecture.ts';
 import { Encoder } from '../../models/encoder/encoder.ts';
-import type { EncoderWeights, Pretrained } from '../../models/encoder/pretrained.ts';
+import { type EncoderWeights, type Pretrained, withStandardNames } from '../../models/encoder/pretrained.ts';
 import { notice } from '../../progress.ts';
 import { headOf } from './trained-adapters.ts';
 
@@ -51,7 +52,10 @@ export class TaggerBuilder implements Disposable {
         notice(`The adapter for "${category.name}" has no head with these labels, so its head starts untrained.`);
       return trained ?? this.fresh;
     };
-    const files = new Map(adapters.map(({ spec, weights }) => [spec.name, fromFile(weights)]));
+    const family = familyOf(this.pretrained.architecture);
+    const files = new Map(
+      adapters.map(({ spec, weights }) => [spec.name, fromFile(withStandardNames(weights, family))]),
+    );
     const spec = { categories, adapters: adapters.map((adapter) => adapter.spec), fusion: name };
     return new Tagger(spec, this.pretrained.architecture, {
       ...this.untrained(this.frozen()),

@@ -1,7 +1,6 @@
-import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { UserError } from '../../errors.ts';
-import { writeJson } from '../../files.ts';
+import { namesInOutput, writeJson } from '../../files.ts';
 import { slugOf } from '../../models/adapters/categories.ts';
 import { LibraryWriter } from '../../models/adapters/library-format.ts';
 import { readArchitecture } from '../../models/encoder/architecture.ts';
@@ -19,8 +18,7 @@ export async function exportModel(request: ExportRequest): Promise<ModelName> {
   if (name === 'baseline') {
     throw new UserError(`A baseline has no adapters to export. transformers loads ${parts[0].folder} as it is.`);
   }
-  if (existsSync(out) && readdirSync(out).length > 0)
-    throw new UserError(`${out} is not empty. Choose another folder with --out.`);
+  if (namesInOutput(out).length > 0) throw new UserError(`${out} is not empty. Choose another folder with --out.`);
 
   for (const { folder, weights, description } of parts) {
     const { adapters, categories, fusion, encoder } = description;

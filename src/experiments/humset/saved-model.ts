@@ -33,9 +33,12 @@ export interface ChosenModel {
 
 /** The model asked for; else, of the `candidates` that cover the most categories, the best on validation. */
 export function chooseModel({ run, model }: ModelRequest, candidates: readonly ModelName[] = MODEL_NAMES): ChosenModel {
-  const { identity, categories = [] } = requireMetrics<ExperimentMetrics>(run, 'humset');
+  const { identity, status, categories = [] } = requireMetrics<ExperimentMetrics>(run, 'humset');
   const stageModel = identity.model as ModelName | undefined;
-  if (stageModel && (model ?? stageModel) === stageModel) return { name: stageModel, parts: [savedTagger(run)] };
+  if (stageModel && (model ?? stageModel) === stageModel) {
+    if (status !== 'finished') notice(`${run} has not finished training: using its best model so far.`);
+    return { name: stageModel, parts: [savedTagger(run)] };
+  }
 
   const coverage = ({ results }: ModelSummary): number => Object.keys(results.validation).length;
   const quality = ({ results }: ModelSummary): number => meanMacroF1(results.validation);

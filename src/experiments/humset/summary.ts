@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { sum } from '../../collections.ts';
 import { readJson } from '../../files.ts';
+import { slugOf } from '../../models/adapters/categories.ts';
 import type { Scores } from '../../models/adapters/metrics.ts';
 import { ATTENTION_FILE, type AttentionReport } from '../../models/adapters/task.ts';
 import { type Metrics, readMetrics } from '../../training/run-folder.ts';
@@ -53,7 +54,10 @@ function finishedStages(root: string, model: ModelName): FinishedStage[] {
   const folders = model === 'multi' ? [model] : readdirSync(join(root, model)).map((name) => join(model, name));
   return folders.flatMap((folder) => {
     const metrics = readMetrics<Metrics<Results>>(join(root, folder));
-    return metrics?.status === 'finished' && metrics.results ? [{ folder, metrics, results: metrics.results }] : [];
+    if (metrics?.status !== 'finished' || !metrics.results) return [];
+    // A copy that the user has set aside under another name is no part of the model.
+    const inPlace = model === 'multi' || basename(folder) === slugOf(Object.keys(metrics.results.validation)[0]);
+    return inPlace ? [{ folder, metrics, results: metrics.results }] : [];
   });
 }
 

@@ -9,9 +9,9 @@ import { readDescription } from '../../models/adapters/saved-tagger.ts';
 import type { Tagger } from '../../models/adapters/tagger.ts';
 import { taggingTask } from '../../models/adapters/task.ts';
 import { TextMaker } from '../../models/adapters/texts.ts';
-import { fingerprintOf, openEncoderWeights } from '../../models/encoder/pretrained.ts';
-import { loadTokenizer } from '../../models/encoder/tokenizer.ts';
+import { fingerprintOf, openEncoderWeights, tokenizerOf } from '../../models/encoder/pretrained.ts';
 import { notice } from '../../progress.ts';
+import { removeLast } from '../../training/checkpoints.ts';
 import { train } from '../../training/loop.ts';
 import { RunFolder, readMetrics, requireMetrics } from '../../training/run-folder.ts';
 import type { StartingModel } from '../inputs.ts';
@@ -50,9 +50,10 @@ class Experiment {
     const { stages, categories } = this.plan;
     const finished = stages.filter((stage) => readMetrics(this.pathOf(stage))?.status === 'finished');
     if (finished.length > 0) notice(`Already finished: ${finished.map((stage) => stage.folder).join(', ')}.`);
+    for (const stage of finished) removeLast(this.pathOf(stage));
     const pending = stages.filter((stage) => !finished.includes(stage));
-    if (pending.length > 0) await this.trainStages(pending, runtime);
-    else this.folder.start(this.resolved, runtime);
+    if (pending.length > 0) await this.trainStages(pending, model, runtime);
+    else this.start(model, runtime);
 
     const models = summariseModels(this.folder.path, categories);
     const runs = stages
@@ -64,13 +65,21 @@ class Experiment {
       peak_memory_bytes: Math.max(...runs.map((run) => run.timing?.peak_memory_bytes ?? 0)),
     };
     const { results } = models[model] ?? {};
-    this.folder.record({ status: 'finished', runtime: runs[0].runtime, timing, categories, model, results, models });
+    this.folder.record({ status: 'finished', runtime: runs[0].runtime, timing, results, models });
   }
 
-  private async trainStages(stages: PlannedStage[], runtime: Runtime): Promise<void> {
+  /** `results` and `timing` of an earlier command must not pass for this one's, should it stop or fail. */
+  private start(model: ModelName, runtime: Runtime): void {
+    const { categories } = this.plan;
+    const models = summariseModels(this.folder.path, categories);
+    this.folder.start(this.resolved, runtime);
+    this.folder.record({ categories, model, models, results: undefined, timing: undefined });
+  }
+
+  private async trainStages(stages: PlannedStage[], model: ModelName, runtime: Runtime): Promise<void> {
     const { config, plan } = this;
     const { seed, evaluation, encoder, data } = config;
-    const texts = new TextMaker(loadTokenizer(plan.pretrained.folder), encoder.max_length);
+    const texts = new TextMaker(tokenizerOf(plan.pretrained), encoder.max_length);
     const corpus = await readCorpus(config, plan.paths, plan.categories, texts);
     const origin = { encoder: plan.pretrained.reference, text: data.text, max_length: encoder.max_length };
     using builder = new TaggerBuilder(config, plan.pretrained, await openEncoderWeights(plan.pretrained));
@@ -81,8 +90,7 @@ class Experiment {
         if (stage.start) this.continueFrom(stage.start, tagger);
         else if (config.init_from) notice(`${config.init_from} has no ${stage.folder}, so that starts afresh.`);
 
-        this.folder.start(this.resolved, runtime);
-        this.folder.record({ categories: plan.categories });
+        this.start(model, runtime);
         using run = new RunFolder(this.pathOf(stage), stage.run);
         run.start(this.resolved, runtime);
         const { training } = stage;

@@ -7,7 +7,7 @@ import { hashFile } from '../../files.ts';
 import { type Category, slugOf } from '../../models/adapters/categories.ts';
 import { isLibraryAdapter, readLibraryAdapter, type TrainedAdapter } from '../../models/adapters/library-format.ts';
 import { readDescription } from '../../models/adapters/saved-tagger.ts';
-import { type EncoderReference, fingerprintOf } from '../../models/encoder/pretrained.ts';
+import { type EncoderReference, fingerprintOf, isRandom } from '../../models/encoder/pretrained.ts';
 import { bestModel } from '../../training/checkpoints.ts';
 import { readMetrics } from '../../training/run-folder.ts';
 
@@ -57,12 +57,13 @@ export function checkSameEncoder(folder: string, made: TrainedAdapter['encoder']
   const shortName = (model = ''): string => basename(model).toLowerCase();
   const same = made.fingerprint
     ? made.fingerprint === fingerprintOf(wanted)
-    : shortName(made.model) === shortName(wanted.model);
+    : !isRandom(wanted) && shortName(made.model) === shortName(wanted.model);
   if (same) return;
   const madeOn = `${made.model ?? 'an encoder that it does not name'}${made.fingerprint ? ` (${made.fingerprint})` : ''}`;
+  const ifRenamed = made.fingerprint ? '' : ' If only the name differs, correct model_name in adapter_config.json.';
   throw new UserError(
     `${folder} was made on another encoder: ${madeOn}, not ${wanted.model} (${fingerprintOf(wanted)}). ` +
-      'Use that encoder, or train the adapter again.',
+      `Use that encoder, or train the adapter again.${ifRenamed}`,
   );
 }
 

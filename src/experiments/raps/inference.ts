@@ -1,7 +1,5 @@
-import { join } from 'node:path';
 import { argMax } from '../../collections.ts';
-import { loadConfig } from '../../config/load.ts';
-import { rapsSchema } from '../../config/raps.ts';
+import type { RapsConfig } from '../../config/raps.ts';
 import { fetchDataFile } from '../../data/datasets.ts';
 import { readInstances, readRelationSet } from '../../data/fewrel.ts';
 import { type DeviceChoice, type Runtime, startEngine } from '../../engine/devices.ts';
@@ -40,8 +38,7 @@ export interface RelationPrediction {
 export async function evaluateRaps(
   request: EvaluationRequest,
 ): Promise<{ task: 'raps'; runtime: Runtime; results: { eval: RapsScore } }> {
-  requireMetrics(request.run, 'raps');
-  const trained = loadConfig('raps', rapsSchema, join(request.run, 'config.yaml'));
+  const trained = requireMetrics(request.run, 'raps').identity as Pick<RapsConfig, 'episodes' | 'evaluation'>;
   const {
     ways = trained.episodes.ways,
     shots = trained.episodes.shots,
@@ -59,6 +56,9 @@ export async function evaluateRaps(
 
 export async function* predictRaps(request: PredictionRequest): AsyncGenerator<RelationPrediction> {
   const support = readRelationSet(request.support);
+  if (support.size < 2) {
+    throw new UserError(`${request.support} has one relation, which every instance would get. Add at least one more.`);
+  }
   for (const [id, { length }] of support) {
     if (length === 0)
       throw new UserError(`${request.support}: relation "${id}" has no instances. Add one, or remove it.`);

@@ -9,6 +9,7 @@ import type { RapsScore } from '../../models/raps/evaluation.ts';
 import { Extractor } from '../../models/raps/extractor.ts';
 import { rapsTask } from '../../models/raps/task.ts';
 import { notice } from '../../progress.ts';
+import { removeLast } from '../../training/checkpoints.ts';
 import { train } from '../../training/loop.ts';
 import { type Metrics, RunFolder } from '../../training/run-folder.ts';
 import { fetchData, findEncoderFor, startingModel } from '../inputs.ts';
@@ -43,6 +44,7 @@ export async function trainRaps(config: RapsConfig, out: string, device: DeviceC
   using run = new RunFolder<RapsMetrics>(out, { task: 'raps', encoder: pretrained.reference, data: hashes, identity });
   if (run.finished) {
     notice(`${out} has already finished.`);
+    removeLast(out);
     return run.metrics;
   }
 

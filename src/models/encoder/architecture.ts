@@ -29,9 +29,14 @@ export type Architecture = z.infer<typeof architectureSchema>;
 export function readArchitecture(folder: string): Architecture {
   const path = join(folder, 'config.json');
   const parsed = architectureSchema.safeParse(readJson(path));
-  if (parsed.success) return parsed.data;
-  const [issue] = parsed.error.issues;
-  throw new UserError(`${path}: ${issue.path.join('.')}: ${issue.message}. Use a BERT, RoBERTa or XLM-R encoder.`);
+  if (!parsed.success) {
+    const [issue] = parsed.error.issues;
+    throw new UserError(`${path}: ${issue.path.join('.')}: ${issue.message}. Use a BERT, RoBERTa or XLM-R encoder.`);
+  }
+  if (parsed.data.hidden_size % parsed.data.num_attention_heads !== 0) {
+    throw new UserError(`${path}: hidden_size is not a multiple of num_attention_heads. Correct one of them.`);
+  }
+  return parsed.data;
 }
 
 /** The first part of every parameter's name. */

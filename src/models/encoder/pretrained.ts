@@ -1,18 +1,20 @@
-import { join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { isAbsolute, join } from 'node:path';
 import type { EncoderConfig } from '../../config/common.ts';
 import { fromFile, fromSeed, type WeightSource } from '../../engine/parameters.ts';
 import { UserError } from '../../errors.ts';
-import { hashFile, writeJson } from '../../files.ts';
+import { hashFile, isFile, writeJson } from '../../files.ts';
 import { resolveModel } from '../../formats/hub.ts';
 import type { TensorFile } from '../../formats/tensor-file.ts';
 import { openWeights } from '../../formats/weights.ts';
+import { notice } from '../../progress.ts';
 import { type Architecture, familyOf, firstPosition, readArchitecture } from './architecture.ts';
-import type { Tokenizer } from './tokenizer.ts';
+import { loadTokenizer, type Tokenizer } from './tokenizer.ts';
 
 /** Names an encoder exactly enough to find it again. */
 export interface EncoderReference {
   model: string;
-  /** The hub's commit; or, for a folder, the hash of its weights; or `random:SEED`. */
+  /** The hub's commit; or, for a folder, the hash of its weights; or `random:SEED:HASH_OF_CONFIG`. */
   revision: string;
   /** A file that replaces the model's own weights. */
   weights?: { path: string; hash: string };
@@ -31,6 +33,12 @@ const RANDOM = 'random:';
 
 export async function findEncoder(config: EncoderConfig, seed: number): Promise<Pretrained> {
   const { model, revision, weights, init } = config;
+  if (weights && init === 'random') {
+    throw new UserError('encoder.weights is given, but encoder.init is random. Set encoder.init to pretrained.');
+  }
+  if (weights && !isFile(weights)) {
+    throw new UserError(`encoder.weights: there is no file ${weights}. Give a safetensors or PyTorch checkpoint.`);
+  }
   const found = await resolveModel(model, { revision, weights: init === 'pretrained' && !weights });
   const architecture = readArchitecture(found.folder);
   const longest = architecture.max_position_embeddings - firstPosition(architecture);
@@ -39,12 +47,29 @@ export async function findEncoder(config: EncoderConfig, seed: number): Promise<
       `encoder.max_length is ${config.max_length}, but ${model} reads at most ${longest} tokens. Lower it.`,
     );
   }
-  if (init === 'random') return { reference: { model, revision: RANDOM + seed }, folder: found.folder, architecture };
+  if (init === 'random') {
+    notice('The encoder starts from random weights, as encoder.init is random.');
+    const configHash = await hashFile(join(found.folder, 'config.json'));
+    return { reference: { model, revision: `${RANDOM}${seed}:${configHash}` }, folder: found.folder, architecture };
+  }
 
   const weightsFile = (weights ?? found.weightsFile) as string;
   const reference: EncoderReference = { model, revision: found.revision ?? (await hashFile(weightsFile)) };
   if (weights) reference.weights = { path: weights, hash: await hashFile(weights) };
   return { reference, folder: found.folder, architecture, weightsFile };
+}
+
+export function tokenizerOf({ folder, architecture }: Pretrained): Tokenizer {
+  const tokenizer = loadTokenizer(folder);
+  if (tokenizer.size <= architecture.vocab_size) return tokenizer;
+  throw new UserError(
+    `${folder}: the tokenizer has ${tokenizer.size} tokens, but vocab_size in config.json is ${architecture.vocab_size}. ` +
+      'Use the tokenizer that belongs to this model.',
+  );
+}
+
+export function isRandom({ revision }: EncoderReference): boolean {
+  return revision.startsWith(RANDOM);
 }
 
 /** Equal for equal weights, wherever they are kept. */
@@ -59,8 +84,14 @@ export function commitOf({ revision }: EncoderReference): string | undefined {
 
 /** The weights of the frozen encoder that a saved model names. */
 export async function findFrozenWeights(reference: EncoderReference): Promise<string | undefined> {
-  const { model, revision, weights } = reference;
-  if (revision.startsWith(RANDOM)) return undefined;
+  if (isRandom(reference)) return undefined;
+  const { model, weights } = reference;
+  const place = weights?.path ?? model;
+  if (isAbsolute(place) && !existsSync(place)) {
+    throw new UserError(
+      `${place} is missing: it is the frozen encoder that this model was trained on. Copy or link it there.`,
+    );
+  }
   const commit = commitOf(reference);
   const file =
     weights?.path ?? ((await resolveModel(model, { revision: commit, weights: true })).weightsFile as string);
@@ -77,14 +108,14 @@ export interface EncoderWeights {
 
 export async function openEncoderWeights(encoder: Omit<Pretrained, 'folder'>): Promise<EncoderWeights> {
   if (!encoder.weightsFile) {
-    return { source: fromSeed(Number(encoder.reference.revision.slice(RANDOM.length))), has: () => true };
+    return { source: fromSeed(Number(encoder.reference.revision.split(':')[1])), has: () => true };
   }
   const file = withStandardNames(await openWeights(encoder.weightsFile), familyOf(encoder.architecture));
   return { source: fromFile(file), has: (name) => file.shapes.has(name) };
 }
 
 /** Checkpoints differ in their prefix, and old ones call LayerNorm's weight and bias gamma and beta. */
-function withStandardNames(file: TensorFile, family: string): TensorFile {
+export function withStandardNames(file: TensorFile, family: string): TensorFile {
   const standard = (name: string): string =>
     name
       .replace(/^(module\.)?(bert\.|roberta\.)?/, `${family}.`)

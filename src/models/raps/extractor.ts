@@ -7,7 +7,7 @@ import type { TensorFile } from '../../formats/tensor-file.ts';
 import { notice } from '../../progress.ts';
 import { type Architecture, readArchitecture } from '../encoder/architecture.ts';
 import { Encoder } from '../encoder/encoder.ts';
-import { describeEncoder, openEncoderWeights, type Pretrained } from '../encoder/pretrained.ts';
+import { describeEncoder, openEncoderWeights, type Pretrained, tokenizerOf } from '../encoder/pretrained.ts';
 import { loadTokenizer, type Tokenizer } from '../encoder/tokenizer.ts';
 import type { Relation } from './episodes.ts';
 import { shortenedCount } from './evaluation.ts';
@@ -46,10 +46,10 @@ export class Extractor implements Disposable {
   }
 
   static async untrained(settings: ExtractorSettings, pretrained: Pretrained, seed: number): Promise<Extractor> {
-    const tokenizer = loadTokenizer(pretrained.folder);
+    const tokenizer = tokenizerOf(pretrained);
     const { source } = await openEncoderWeights(pretrained);
     const { vocab_size: storedRows } = pretrained.architecture;
-    const vocab_size = Math.max(storedRows, tokenizer.size, ...markerIds(tokenizer).map((id) => id + 1));
+    const vocab_size = Math.max(storedRows, ...markerIds(tokenizer).map((id) => id + 1));
     return new Extractor(settings, { ...pretrained.architecture, vocab_size }, tokenizer, {
       encoder: withNewWordRows(source, storedRows, fromSeed(seed)),
       matcher: fromSeed(seed),
