@@ -1,0 +1,41 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { range } from '../../src/collections.ts';
+import { Random } from '../../src/engine/random.ts';
+import { checkEpisodesFit, type Relation, sampleEpisode } from '../../src/models/raps/episodes.ts';
+import { relationOf } from '../../src/models/raps/texts.ts';
+
+/** The first id of each text is the number of its relation. */
+const relations: Relation[] = range(8).map((relation) => ({
+  id: String(relation),
+  text: relationOf([relation]),
+  sentences: range(7 + relation).map((index) => ({ ...relationOf([relation, index]), shortened: false })),
+}));
+
+const upTo = (max: number, min = 1): fc.Arbitrary<number> => fc.integer({ min, max });
+
+test('an episode has different relations and sentences, and labels that point to the right ones', () => {
+  const shapes = fc.record({ ways: upTo(8, 2), shots: upTo(4), queries: upTo(3) });
+  const property = fc.property(shapes, fc.nat(), (shape, seed) => {
+    const { support, queries, labels, relations: texts } = sampleEpisode(relations, shape, new Random(seed));
+    const chosen = texts.map(({ ids }) => ids[0]);
+    expect(new Set(chosen).size).toBe(shape.ways);
+    expect(new Set([...support.flat(), ...queries]).size).toBe(shape.ways * (shape.shots + shape.queries));
+    expect(support.map((shots) => shots.map(({ ids }) => ids[0]))).toEqual(
+      chosen.map((relation) => new Array(shape.shots).fill(relation)),
+    );
+    expect(queries.map(({ ids }) => ids[0])).toEqual(labels.map((label) => chosen[label]));
+  });
+  fc.assert(property, { seed: 1 });
+});
+
+test('a file that cannot fill an episode is refused', () => {
+  const file = new Map([
+    ['a', range(3)],
+    ['b', range(2)],
+  ]);
+  const check = (ways: number, shots: number) => () => checkEpisodesFit('f.json', file, { ways, shots, queries: 1 });
+  expect(check(2, 1)).not.toThrow();
+  expect(check(3, 1)).toThrow('f.json has 2 relations, too few for 3 ways');
+  expect(check(2, 2)).toThrow('relation "b" has 2 instances, and an episode needs 3');
+});

@@ -1,0 +1,69 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import type { Instance, Span } from '../../src/data/fewrel.ts';
+import { loadTokenizer } from '../../src/models/encoder/tokenizer.ts';
+import { markerIds, TextMaker } from '../../src/models/raps/texts.ts';
+import { example } from '../support/cli.ts';
+
+const tokenizer = loadTokenizer(example('tiny-encoder'));
+const { cls, sep } = tokenizer;
+const markers = markerIds(tokenizer);
+const piecesOf = (...words: string[]): number[] => words.flatMap((word) => tokenizer.encodeWord(word));
+
+const spanIn = (length: number): fc.Arbitrary<Span> =>
+  fc.tuple(fc.nat(length - 1), fc.nat(3)).map(([start, more]) => ({ start, end: Math.min(length, start + 1 + more) }));
+
+const instances: fc.Arbitrary<Instance> = fc
+  .array(fc.constantFrom('the', 'river', 'Zzyzx', ' ', '\n', ',', 'Ünïcode'), {
+    minLength: 1,
+    maxLength: 40,
+    size: 'max',
+  })
+  .chain((tokens) =>
+    fc.record({ tokens: fc.constant(tokens), head: spanIn(tokens.length), tail: spanIn(tokens.length) }),
+  );
+
+test('an entity closes before its neighbour opens', () => {
+  const instance = { tokens: ['a', 'b'], head: { start: 1, end: 2 }, tail: { start: 0, end: 1 } };
+  const [a, b] = piecesOf('a', 'b');
+  expect(markers).toEqual([1, 2, 3, 4]);
+  expect(new TextMaker(tokenizer, 16).sentence(instance)).toEqual({
+    ids: [cls, 3, a, 4, 1, b, 2, sep],
+    halves: [[4], [1]],
+    shortened: false,
+  });
+});
+
+test('markers enclose exactly their entity, and nothing else changes', () => {
+  const property = fc.property(instances, (instance) => {
+    const { tokens, head, tail } = instance;
+    const { ids } = new TextMaker(tokenizer, 1000).sentence(instance);
+    const words = (some: number[]): number[] => some.filter((id) => !markers.includes(id));
+    const between = (open: number): number[] =>
+      words(ids.slice(ids.indexOf(markers[open]), ids.indexOf(markers[open + 1])));
+    expect(words(ids)).toEqual([cls, ...piecesOf(...tokens), sep]);
+    expect(between(0)).toEqual(piecesOf(...tokens.slice(head.start, head.end)));
+    expect(between(2)).toEqual(piecesOf(...tokens.slice(tail.start, tail.end)));
+  });
+  fc.assert(property, { seed: 1 });
+});
+
+test('a shortened sentence fills its room, in order, and keeps all four markers', () => {
+  const property = fc.property(instances, fc.integer({ min: 8, max: 40 }), (instance, maxLength) => {
+    const whole = new TextMaker(tokenizer, 1000).sentence(instance).ids;
+    const { ids, halves, shortened } = new TextMaker(tokenizer, maxLength).sentence(instance);
+    expect([ids.length, shortened]).toEqual([Math.min(whole.length, maxLength), whole.length > maxLength]);
+    expect(ids).toEqual(expect.arrayContaining([cls, ...markers, sep]));
+    expect(halves.map(([position]) => ids[position])).toEqual([markers[0], markers[2]]);
+    const rest = [...whole];
+    for (const id of ids) expect(rest.splice(0, rest.indexOf(id) + 1)).toContain(id);
+  });
+  fc.assert(property, { seed: 2 });
+});
+
+test('a relation is its name and description, cut to fit', () => {
+  const [a, b] = piecesOf('a', 'b');
+  const texts = new TextMaker(tokenizer, 8);
+  expect(texts.relation({ name: 'a', description: '' })).toEqual({ ids: [cls, a, sep], halves: [[0], [0, 1, 2]] });
+  expect(texts.relation({ name: 'a', description: 'b '.repeat(9) }).ids).toEqual([cls, a, sep, b, b, b, b, sep]);
+});
