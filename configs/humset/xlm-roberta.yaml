@@ -12,7 +12,7 @@ data:
   text: excerpt
   categories: [sectors, pillars_1d, pillars_2d, subpillars_1d, subpillars_2d]
 method: adapters
+# Without a learning_rate here, the baseline takes 2e-5 and the adapters 3e-4.
 training: { epochs: 3, batch_size: 32 }
-baseline: { training: { learning_rate: 2e-5 } }
-adapters: { architecture: pfeiffer, reduction: 16, training: { learning_rate: 3e-4 } }
+adapters: { architecture: pfeiffer, reduction: 16 }
 fusion: { training: { epochs: 2, learning_rate: 5e-5 } }

@@ -1,6 +1,7 @@
 // Each command imports what it needs when it runs, so that --help answers at once.
 import { Command, CommanderError } from 'commander';
 import type { TaskName } from '../config/packaged.ts';
+import { explainOutOfMemory } from '../engine/native/out-of-memory.ts';
 import { ExplainedError, messageOf } from '../errors.ts';
 import { packageVersion } from '../paths.ts';
 import { notice } from '../progress.ts';
@@ -20,7 +21,7 @@ export async function runProgram(name: TaskName, description: string, commands: 
   try {
     await program.parseAsync();
   } catch (error) {
-    process.exitCode = report(error);
+    process.exitCode = report(explainOutOfMemory(error));
   }
 }
 

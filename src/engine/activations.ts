@@ -14,8 +14,9 @@ function elementwise(x: Tensor, evaluate: () => { value: Tensor; slope(): Tensor
 export function gelu(x: Tensor): Tensor {
   return elementwise(x, () => {
     const t = tf.mul(x, constant(Math.SQRT1_2));
-    const cumulative = tf.add(tf.mul(tf.erf(t), constant(0.5)), constant(0.5));
-    const density = (): Tensor => tf.exp(tf.sub(constant(-Math.log(2 * Math.PI) / 2), tf.square(t)));
+    // These are the widest tensors of a layer, so their temporaries go at once.
+    const cumulative = tf.tidy(() => tf.add(tf.mul(tf.erf(t), constant(0.5)), constant(0.5)));
+    const density = (): Tensor => tf.tidy(() => tf.exp(tf.sub(constant(-Math.log(2 * Math.PI) / 2), tf.square(t))));
     return { value: tf.mul(x, cumulative), slope: () => tf.add(cumulative, tf.mul(x, density())) };
   });
 }
@@ -50,6 +51,20 @@ export function softmax(x: Tensor): Tensor {
     const value = tf.softmax(x);
     const p = save(value);
     return { value, backward: (dy) => [() => tf.mul(p, tf.sub(dy, tf.sum(tf.mul(dy, p), -1, true)))] };
+  });
+}
+
+/**
+ * dropout(softmax(scale · scores + mask)), in one piece so that only two of its five large tensors are saved.
+ * `drop` must multiply each entry by a number that does not depend on it.
+ */
+export function attentionWeights(scores: Tensor, scale: number, mask: Tensor, drop: (p: Tensor) => Tensor): Tensor {
+  return primitive([scores], (save) => {
+    const undropped = tf.tidy(() => tf.softmax(tf.add(tf.mul(scores, constant(scale)), mask)));
+    const value = drop(undropped);
+    const [p, dropped] = [save(undropped), save(value)];
+    const scoreGradient = (weighted: Tensor): Tensor => tf.sub(weighted, tf.mul(p, tf.sum(weighted, -1, true)));
+    return { value, backward: (dy) => [() => tf.mul(scoreGradient(tf.mul(dy, dropped)), constant(scale))] };
   });
 }
 

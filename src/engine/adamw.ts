@@ -1,3 +1,4 @@
+import { sum } from '../collections.ts';
 import type { TensorFile } from '../formats/tensor-file.ts';
 import { differentiate, type LossTerm } from './autograd.ts';
 import { kernels, type Tensor, tf } from './backend.ts';
@@ -37,14 +38,18 @@ export class AdamW implements Disposable {
     this.banks = groupIntoBanks(parameters).map((members) => new Bank(members, savedMoments));
   }
 
-  /** Takes update `number`, counted from 1. A non-finite loss or gradient is reported and changes nothing. */
-  async step(terms: LossTerm[], number: number, rate: number): Promise<StepReport> {
+  /**
+   * Takes update `number`, counted from 1. A non-finite loss or gradient is reported and changes nothing.
+   * `meanwhile` runs when the gradients are queued and not yet awaited, so on a GPU its time is free.
+   */
+  async step(terms: LossTerm[], number: number, rate: number, meanwhile?: () => void): Promise<StepReport> {
     const leaves = this.banks.flatMap((bank) => bank.members.map((member) => member.value));
     const { loss: lossTensor, gradients } = differentiate(terms, leaves);
     const stacked = this.banks.map((bank) => stackAndFree(gradients.splice(0, bank.members.length)));
+    meanwhile?.();
 
-    const [loss, ...squares] = await read(() => tf.stack([lossTensor, ...stacked.map(kernels.sumSquares)]));
-    const gradientNorm = Math.sqrt(squares.reduce((sum, square) => sum + square));
+    const [loss, ...halves] = await read(() => tf.stack([lossTensor, ...stacked.map(kernels.halfSumSquares)]));
+    const gradientNorm = Math.sqrt(2 * sum(halves));
     if (Number.isFinite(loss + gradientNorm)) {
       const clip = Math.min(1, (this.settings.clip_norm || Infinity) / (gradientNorm + 1e-6));
       const update = this.updateFor(number, rate);

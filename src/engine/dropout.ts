@@ -6,10 +6,32 @@ export type Dropout = (x: Tensor, rate: number) => Tensor;
 
 export const noDropout: Dropout = (x) => x;
 
-/** Dropout for one training step. Each mask is a function of the seed, the step and how many masks came before it. */
-export function seededDropout(seed: number, step: number): Dropout {
+/** Every layer wants masks of the same shapes, and drawing several takes no more calls than drawing one. */
+const MASKS_PER_DRAW = 4;
+
+/** Dropout for one training step. Each mask is a function of the seed, the step and the masks that came before it. */
+export function seededDropout(seed: number, step: number): Dropout & Disposable {
   const stream = (new Random(seed, 'dropout').integer(2 ** 31) + step) | 0;
-  let masksMade = 0;
-  return (x, rate) =>
-    rate === 0 ? x : tf.tidy(() => multiply(x, kernels.dropoutMask(x.shape, rate, [stream, masksMade++])));
+  const unused = new Map<string, Tensor[]>();
+  let draws = 0;
+
+  function nextMask(shape: number[], rate: number): Tensor {
+    const key = `${shape} ${rate}`;
+    if (!unused.get(key)?.length) {
+      const masks = kernels.dropoutMask(shape.with(0, MASKS_PER_DRAW * shape[0]), rate, [stream, draws++]);
+      unused.set(key, tf.split(masks, MASKS_PER_DRAW).map(tf.keep));
+    }
+    return unused.get(key)?.shift() as Tensor;
+  }
+
+  const dropout: Dropout = (x, rate) =>
+    rate === 0
+      ? x
+      : tf.tidy(() => {
+          const mask = nextMask(x.shape, rate);
+          const dropped = multiply(x, mask);
+          mask.dispose();
+          return dropped;
+        });
+  return Object.assign(dropout, { [Symbol.dispose]: (): void => tf.dispose([...unused.values()]) });
 }

@@ -28,13 +28,16 @@ export interface AdamState {
 
 /** The operations that are worth doing differently on each backend. Callers free temporaries with `tf.tidy`. */
 export interface Kernels {
+  /** Whether tensors are in the computer's own memory, as opposed to a GPU's. */
+  runsOnHost(): boolean;
   /** Both sides have the same leading dimensions. */
   matMul(left: Tensor, right: Tensor, transposes?: Transposes): Tensor;
   addBias(matrix: Tensor, bias: Tensor): Tensor;
   sumRows(matrix: Tensor): Tensor;
   /** [rows, 1] */
   meanOfEachRow(matrix: Tensor): Tensor;
-  sumSquares(x: Tensor): Tensor;
+  /** Σ x² / 2, which is one native call. */
+  halfSumSquares(x: Tensor): Tensor;
   gatherRows(matrix: Tensor, indices: Tensor): Tensor;
   /** Adds each row into the row that `indices` names, of a zero matrix with `rowCount` rows. */
   scatterRows(rows: Tensor, indices: Tensor, rowCount: number): Tensor;
@@ -47,13 +50,14 @@ export interface Kernels {
 
 /** Plain TensorFlow.js operations, which every backend has. */
 export const portableKernels: Kernels = {
+  runsOnHost: () => true,
   // WASM multiplies over ten times slower with a transpose flag than after a transpose.
   matMul: (left, right, transposes = {}) =>
     tf.matMul(transposes.left ? swapLastAxes(left) : left, transposes.right ? swapLastAxes(right) : right),
   addBias: (matrix, bias) => tf.add(matrix, bias),
   sumRows: (matrix) => tf.sum(matrix, 0),
   meanOfEachRow: (matrix) => tf.mean(matrix, 1, true),
-  sumSquares: (x) => tf.sum(tf.square(x)),
+  halfSumSquares: (x) => tf.mul(tf.sum(tf.square(x)), constant(0.5)),
   gatherRows: (matrix, indices) => tf.gather(matrix, indices),
   scatterRows: (rows, indices, rowCount) =>
     tf.scatterND(tf.reshape(indices, [-1, 1]), rows, [rowCount, ...rows.shape.slice(1)]),

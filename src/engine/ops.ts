@@ -74,7 +74,8 @@ export function sumLast(x: Tensor): Tensor {
 export function sumSquares(x: Tensor): Tensor {
   return primitive([x], (save) => {
     const input = save(x);
-    return { value: kernels.sumSquares(x), backward: (dy) => [() => tf.mul(input, tf.mul(dy, constant(2)))] };
+    const value = tf.mul(kernels.halfSumSquares(x), constant(2));
+    return { value, backward: (dy) => [() => tf.mul(input, tf.mul(dy, constant(2)))] };
   });
 }
 

@@ -1,7 +1,9 @@
+import { range } from '../collections.ts';
 import { UserError } from '../errors.ts';
 import { writeSafetensors } from '../formats/safetensors.ts';
-import type { TensorFile } from '../formats/tensor-file.ts';
-import { type Tensor, tf } from './backend.ts';
+import type { RowRange, TensorFile } from '../formats/tensor-file.ts';
+import { kernels, type Tensor, tf } from './backend.ts';
+import { gatherRows } from './ops.ts';
 import { Random } from './random.ts';
 import { read } from './tensors.ts';
 
@@ -31,7 +33,17 @@ export function diagonal(width: number, onDiagonal: number, elsewhere = 0): Init
 }
 
 /** Where the values of parameters come from. */
-export type WeightSource = (name: string, shape: number[], initialiser: Initialiser) => Float32Array;
+export interface WeightSource {
+  (name: string, shape: number[], initialiser: Initialiser): Float32Array;
+  /** Offered by sources that can give part of a tensor without holding all of it. */
+  rowsOf?(name: string, shape: number[]): RowReader;
+}
+
+type RowReader = (rows: RowRange) => Float32Array;
+
+/** A tensor with more values is never whole in JavaScript's memory, which is freed only when the collector likes. */
+export const LARGE_TENSOR: number = 2 ** 25;
+const ROWS_PER_UPLOAD = 4096;
 
 export function fromSeed(seed: number): WeightSource {
   return (name, shape, initialiser) => {
@@ -42,19 +54,33 @@ export function fromSeed(seed: number): WeightSource {
 
 /** A missing or misshapen tensor is an error, never a random start. */
 export function fromFile(file: TensorFile): WeightSource {
-  return (name, shape) => {
+  function check(name: string, shape: number[]): void {
     const found = file.shapes.get(name);
     const remedy = 'Check that these weights belong to this model.';
     if (!found) throw new UserError(`${file.path}: the tensor ${name} is missing. ${remedy}`);
     if (!tf.util.arraysEqual(found, shape)) {
       throw new UserError(`${file.path}: ${name} has shape [${found}] where [${shape}] is needed. ${remedy}`);
     }
+  }
+  const source: WeightSource = (name, shape) => {
+    check(name, shape);
     return file.read(name).data;
   };
+  source.rowsOf = (name, shape) => {
+    check(name, shape);
+    return (rows) => file.read(name, rows).data;
+  };
+  return source;
 }
 
+/** Looks rows of a matrix up. */
+export type Table = (rows: number[]) => Tensor;
+
 /** How a model asks for a parameter, without knowing where it comes from or whether it trains. */
-export type Declare = (names: string | string[], shape: number[], initialiser: Initialiser) => Parameter;
+export interface Declare {
+  (names: string | string[], shape: number[], initialiser: Initialiser): Parameter;
+  table(name: string, shape: number[], initialiser: Initialiser): Table;
+}
 
 /** Owns the parameters of a model. */
 export class ParameterSet implements Disposable {
@@ -65,13 +91,21 @@ export class ParameterSet implements Disposable {
   }
 
   from(source: WeightSource, use: 'trainable' | 'frozen'): Declare {
-    return (nameOrNames, shape, initialiser) => {
+    const declare: Declare = (nameOrNames, shape, initialiser) => {
       const names = [nameOrNames].flat();
       const value = stackedTensor(source, names, shape, initialiser);
       const parameter = { names, shape, trainable: use === 'trainable', value };
       this.all.push(parameter);
       return parameter;
     };
+    declare.table = (name, shape, initialiser) => {
+      // A frozen vocabulary is most of a multilingual encoder, and a batch reads a few hundred rows of it.
+      const reader = use === 'frozen' ? readerOfLarge(source, name, shape) : undefined;
+      if (reader) return tableOnDisk(reader, shape[1]);
+      const parameter = declare(name, shape, initialiser);
+      return (rows) => gatherRows(parameter.value, rows);
+    };
+    return declare;
   }
 
   /** Replaces the values of the trainable parameters. No optimiser may be holding them. */
@@ -88,7 +122,29 @@ export class ParameterSet implements Disposable {
 }
 
 export function stackedTensor(source: WeightSource, names: string[], shape: number[], initialiser = zeros): Tensor {
-  return tf.tidy(() => tf.concat(names.map((name) => tf.tensor(source(name, shape, initialiser), shape))));
+  // Reshaping uploads at once. Otherwise the host would hold its copy of every tensor until the first step.
+  const upload = (values: Float32Array): Tensor => tf.reshape(tf.tensor1d(values), shape.with(0, -1));
+  const partsOf = (name: string): Tensor[] => {
+    const reader = readerOfLarge(source, name, shape);
+    if (!reader) return [upload(source(name, shape, initialiser))];
+    const starts = range(Math.ceil(shape[0] / ROWS_PER_UPLOAD)).map((part) => part * ROWS_PER_UPLOAD);
+    return starts.map((start) => upload(reader({ start, count: Math.min(ROWS_PER_UPLOAD, shape[0] - start) })));
+  };
+  return tf.tidy(() => tf.concat(names.flatMap(partsOf)));
+}
+
+/** A GPU takes every tensor whole, and keeps it. */
+function readerOfLarge(source: WeightSource, name: string, shape: number[]): RowReader | undefined {
+  return kernels.runsOnHost() && tf.util.sizeFromShape(shape) > LARGE_TENSOR ? source.rowsOf?.(name, shape) : undefined;
+}
+
+function tableOnDisk(reader: RowReader, width: number): Table {
+  return (rows) => {
+    const distinct = new Map([...new Set(rows)].map((start) => [start, reader({ start, count: 1 })]));
+    const values = new Float32Array(rows.length * width);
+    for (const [index, row] of rows.entries()) values.set(distinct.get(row) as Float32Array, index * width);
+    return tf.tensor(values, [rows.length, width]);
+  };
 }
 
 /** Writes safetensors, with stacked parameters taken apart again. */

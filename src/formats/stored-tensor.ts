@@ -1,6 +1,6 @@
 import { UserError } from '../errors.ts';
 import type { FileBytes } from './file-bytes.ts';
-import type { HostTensor, TensorFile } from './tensor-file.ts';
+import type { HostTensor, RowRange, TensorFile } from './tensor-file.ts';
 
 /** The size of each element type, under its safetensors name. */
 export const ELEMENT_BYTES = {
@@ -51,16 +51,22 @@ export function tensorFile(file: FileBytes, tensors: ReadonlyMap<string, StoredT
   return {
     path: file.path,
     shapes: new Map(floats.map(([name, { shape }]) => [name, shape])),
-    read(name: string): HostTensor {
-      const tensor = tensors.get(name);
-      const decode = tensor && FLOAT_DECODERS[tensor.type];
+    read(name: string, rows?: RowRange): HostTensor {
+      const whole = tensors.get(name);
+      const decode = whole && FLOAT_DECODERS[whole.type];
       if (!decode) {
         throw new UserError(`${file.path} has no floating-point tensor "${name}". Check that it is the right file.`);
       }
+      const tensor = rows ? partOf(whole, rows) : whole;
       const stored = decode(file.read(tensor.position, span(tensor) * ELEMENT_BYTES[tensor.type]));
       return { shape: [...tensor.shape], data: inRowMajorOrder(stored, tensor) };
     },
   };
+}
+
+function partOf({ type, shape, strides, position }: StoredTensor, { start, count }: RowRange): StoredTensor {
+  if (start < 0 || start + count > shape[0]) throw new RangeError(`[${shape}] has no ${count} rows from row ${start}`);
+  return { type, shape: shape.with(0, count), strides, position: position + start * strides[0] * ELEMENT_BYTES[type] };
 }
 
 function inRowMajorOrder(stored: Float32Array, { shape, strides }: StoredTensor): Float32Array {

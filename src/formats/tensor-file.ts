@@ -4,10 +4,16 @@ export interface HostTensor {
   data: Float32Array;
 }
 
+/** A run along the first axis. */
+export interface RowRange {
+  start: number;
+  count: number;
+}
+
 /** Named tensors on disk. Each is read when asked for, so a model is never in memory twice. */
 export interface TensorFile {
   path: string;
   /** The shape of each floating-point tensor. */
   shapes: ReadonlyMap<string, number[]>;
-  read(name: string): HostTensor;
+  read(name: string, rows?: RowRange): HostTensor;
 }

@@ -4,7 +4,7 @@ import { AdamW, type StepReport } from '../engine/adamw.ts';
 import { seededDropout } from '../engine/dropout.ts';
 import { ExplainedError } from '../errors.ts';
 import { breathe } from '../models/encoder/inference.ts';
-import type { Task } from '../models/task.ts';
+import type { MicroBatch, Task } from '../models/task.ts';
 import { notice, Progress } from '../progress.ts';
 import { type BestState, Checkpoints, removeLast } from './checkpoints.ts';
 import { History } from './history.ts';
@@ -30,16 +30,17 @@ export async function train<Results>(task: Task<Results>, settings: LoopSettings
 }
 
 /** One optimiser step, counted from 0. */
-export function takeStep(
-  task: Pick<Task<unknown>, 'batch'>,
+export async function takeStep(
+  batch: MicroBatch[],
   optimiser: AdamW,
   seed: number,
   step: number,
   rate: number,
+  meanwhile?: () => void,
 ): Promise<StepReport> {
-  const dropout = seededDropout(seed, step);
-  const terms = task.batch(step).map(({ share, loss }) => ({ weight: share, compute: () => loss(dropout) }));
-  return optimiser.step(terms, step + 1, rate);
+  using dropout = seededDropout(seed, step);
+  const terms = batch.map(({ share, loss }) => ({ weight: share, compute: () => loss(dropout) }));
+  return await optimiser.step(terms, step + 1, rate, meanwhile);
 }
 
 class Loop<Results> {
@@ -52,6 +53,8 @@ class Loop<Results> {
   private step: number;
   private evaluatedStep: number | null;
   private best?: BestState<Results>;
+  /** The coming step's batch, if it was prepared during the step before. */
+  private prepared?: MicroBatch[];
   private savedAt = performance.now();
 
   constructor(
@@ -113,7 +116,11 @@ class Loop<Results> {
   private async update(): Promise<number> {
     const startedAt = performance.now();
     const rate = learningRate(this.settings.training, this.step, this.total);
-    const { loss, gradientNorm } = await takeStep(this.task, this.optimiser, this.settings.seed, this.step, rate);
+    const batch = this.prepared ?? this.task.batch(this.step);
+    const { seed } = this.settings;
+    const { loss, gradientNorm } = await takeStep(batch, this.optimiser, seed, this.step, rate, () => {
+      this.prepared = this.task.batch(this.step + 1);
+    });
     if (!Number.isFinite(loss + gradientNorm)) {
       throw new ExplainedError(
         `${this.settings.label}: the loss or its gradient is not finite at step ${this.step + 1}. ` +

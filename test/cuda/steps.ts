@@ -17,9 +17,9 @@ const fixture = (path) => join(import.meta.dirname, '..', 'fixtures', path);
 const fresh = fromSeed(0);
 const ids = (length) => range(length).map((position) => 2 + position);
 
-function raps(architecture, variant) {
+function raps(architecture, weights, variant) {
   const parameters = new ParameterSet();
-  const declare = parameters.from(fresh, 'trainable');
+  const declare = parameters.from(weights, 'trainable');
   const model = new Raps(
     new Encoder(declare, architecture),
     new Matcher(declare, variant, 2 * architecture.hidden_size),
@@ -49,7 +49,10 @@ function tagger(architecture, kind, names, fusion) {
 const { variants } = JSON.parse(readFileSync(fixture('raps/case.json'), 'utf8'));
 
 export const MODELS = Object.fromEntries([
-  ...variants.map((variant) => [`RAPS ${variant.name}`, (architecture) => raps(architecture, variant)]),
+  ...variants.map((variant) => [
+    `RAPS ${variant.name}`,
+    (architecture, weights) => raps(architecture, weights, variant),
+  ]),
   ['baseline', (architecture) => tagger(architecture, 'pfeiffer', [])],
   ...['pfeiffer', 'houlsby'].flatMap((kind) => [
     [`${kind} adapter`, (architecture) => tagger(architecture, kind, ['a'])],
@@ -57,15 +60,15 @@ export const MODELS = Object.fromEntries([
   ]),
 ]);
 
-/** Builds a model. The function that it gives takes a step of two micro-batches, with dropout, clipping and decay. */
-export function stepsOf(name, sizes = {}) {
+/** Builds a model. The function that it gives takes a step in `parts` micro-batches, with dropout, clipping and decay. */
+export function stepsOf(name, sizes = {}, { parts = 2, weights = fresh } = {}) {
   const dropout = { hidden_dropout_prob: 0.1, attention_probs_dropout_prob: 0.1 };
-  const { parameters, loss } = MODELS[name]({ ...readArchitecture(fixture('bert')), ...dropout, ...sizes });
+  const { parameters, loss } = MODELS[name]({ ...readArchitecture(fixture('bert')), ...dropout, ...sizes }, weights);
   const settings = { betas: [0.9, 0.999], epsilon: 1e-8, bias_correction: true, weight_decay: 0.1, clip_norm: 1e-9 };
   const optimiser = new AdamW(parameters.trainable, settings);
-  const task = { batch: () => range(2).map(() => ({ share: 0.5, loss })) };
+  const batch = range(parts).map(() => ({ share: 1 / parts, loss }));
   let taken = 0;
-  return () => takeStep(task, optimiser, 0, taken++, 1e-3);
+  return () => takeStep(batch, optimiser, 0, taken++, 1e-3);
 }
 
 /** Everything that crosses the native binding during `work`. Types are TensorFlow's DataType numbers. */

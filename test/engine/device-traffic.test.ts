@@ -2,14 +2,14 @@
 import { beforeAll, expect, test } from 'vitest';
 import { tf } from '../../src/engine/backend.ts';
 import { startEngine } from '../../src/engine/devices.ts';
-import { isOutOfMemory } from '../../src/engine/native/raw-ops.ts';
+import { explainOutOfMemory } from '../../src/engine/native/out-of-memory.ts';
 import { MODELS, recordTraffic, stepsOf } from '../cuda/steps.ts';
 
 beforeAll(() => startEngine('cpu'));
 
 /** The first step also uploads the frozen weights and the constants. */
-async function secondStep(name, sizes) {
-  const step = stepsOf(name, sizes);
+async function secondStep(name, sizes, options) {
+  const step = stepsOf(name, sizes, options);
   await step();
   return recordTraffic(step);
 }
@@ -24,6 +24,19 @@ test.each(Object.keys(MODELS))('%s: a step reads back once, and uploads no more 
   expect(large.uploadedValues).toBe(small.uploadedValues);
 });
 
+test('a RAPS step on BERT-base makes at most 1,500 native calls', async () => {
+  const sizes = { num_hidden_layers: 12, hidden_size: 768, num_attention_heads: 12, intermediate_size: 3072 };
+  // Drawing 110 million normal weights would take longer than the steps.
+  const weights = (_, shape) => {
+    const values = new Float32Array(tf.util.sizeFromShape(shape));
+    for (let index = 0; index < values.length; index++) values[index] = ((index % 101) - 50) / 1000;
+    return values;
+  };
+  const { calls } = await secondStep('RAPS attention-uas', { ...sizes, vocab_size: 30_522 }, { parts: 1, weights });
+  expect(calls.filter(({ op }) => op === 'MatMul').length).toBeGreaterThanOrEqual(12 * 4 * 3);
+  expect(calls.length).toBeLessThanOrEqual(1500);
+});
+
 function errorOf(compute) {
   try {
     compute();
@@ -33,8 +46,10 @@ function errorOf(compute) {
   expect.unreachable();
 }
 
-test("TensorFlow's out-of-memory error is told from its others", () => {
+test('running out of memory names the setting to lower, and other errors stay as they are', () => {
   // 4 PB, which is more than a process can address.
-  expect(isOutOfMemory(errorOf(() => tf.fill([2 ** 25, 2 ** 25], 0)))).toBe(true);
-  expect(isOutOfMemory(errorOf(() => tf.add(tf.zeros([2]), tf.zeros([3]))))).toBe(false);
+  const exhausted = errorOf(() => tf.fill([2 ** 25, 2 ** 25], 0));
+  expect(explainOutOfMemory(exhausted).message).toContain('Lower training.micro_batch_tokens');
+  const mismatch = errorOf(() => tf.add(tf.zeros([2]), tf.zeros([3])));
+  expect(explainOutOfMemory(mismatch)).toBe(mismatch);
 });

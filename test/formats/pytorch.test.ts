@@ -1,5 +1,6 @@
 import { readFileSync, statSync, truncateSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { range } from '../../src/collections.ts';
 import { UserError } from '../../src/errors.ts';
 import { openPyTorch } from '../../src/formats/pytorch.ts';
 import { contentsOf, failure, fixture, fromPyTorch, temporaryFile } from './support.ts';
@@ -19,6 +20,16 @@ describe.each(['zip', 'legacy'])('a %s checkpoint', (format) => {
     ['nested-cuda', 'model'],
   ])("gives PyTorch's values: %s", async (name, contents) => {
     expect(contentsOf(await openPyTorch(pathOf(name)))).toEqual(fromPyTorch.tensors[contents]);
+  });
+
+  it.each(['types', 'views'])('gives each row of a matrix by itself: %s', async (name) => {
+    const file = await openPyTorch(pathOf(name));
+    const matrices = Object.entries(fromPyTorch.tensors[name]).filter(([, { shape }]) => shape.length > 1);
+    expect(matrices).not.toEqual([]);
+    for (const [key, { shape, values }] of matrices) {
+      expect(range(shape[0]).flatMap((start) => [...file.read(key, { start, count: 1 }).data])).toEqual(values);
+      expect(() => file.read(key, { start: shape[0], count: 1 })).toThrow(RangeError);
+    }
   });
 
   it.each([

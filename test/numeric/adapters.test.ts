@@ -104,12 +104,10 @@ describe.each(['pfeiffer', 'houlsby'])('%s', (kind) => {
       const before = await valuesByName(all);
       const settings = { betas: [0.9, 0.999], epsilon: 1e-8, bias_correction: true, weight_decay: 0.1, clip_norm: 1 };
       using optimiser = new AdamW(tagger.parameters.trainable, settings);
-      const task = {
-        batch: () => [{ share: 1, loss: (dropout) => tagger.loss(examplesFor(MODELS[name].heads), dropout) }],
-      };
+      const batch = [{ share: 1, loss: (dropout) => tagger.loss(examplesFor(MODELS[name].heads), dropout) }];
       const tensorCounts = new Set();
       for (const step of [0, 1, 2]) {
-        await takeStep(task, optimiser, 0, step, 1e-2);
+        await takeStep(batch, optimiser, 0, step, 1e-2);
         tensorCounts.add(tf.memory().numTensors);
       }
       expect(tensorCounts.size).toBe(1);

@@ -1,9 +1,10 @@
 import { beforeAll, expect, test } from 'vitest';
-import { mean } from '../../src/collections.ts';
+import { mean, range } from '../../src/collections.ts';
+import { attentionWeights, MASKED, softmax } from '../../src/engine/activations.ts';
 import { seededDropout } from '../../src/engine/dropout.ts';
-import { sumSquares } from '../../src/engine/ops.ts';
-import { fromSeed, ones, ParameterSet } from '../../src/engine/parameters.ts';
-import { filled, read } from '../../src/engine/tensors.ts';
+import { add, scale, sumSquares } from '../../src/engine/ops.ts';
+import { fromSeed, normal, ones, ParameterSet } from '../../src/engine/parameters.ts';
+import { filled, read, tensorOf } from '../../src/engine/tensors.ts';
 import { expectClose, lossAndGradients, startTestEngine } from '../support/numeric.ts';
 
 beforeAll(startTestEngine);
@@ -35,4 +36,28 @@ test('the gradient goes through the same mask', async () => {
     gradients.get('x'),
     (await nextMask(seededDropout(1, 0))).map((value) => 2 * value ** 2),
   );
+});
+
+test.each([0.1, 0.15, 0.5, Math.PI / 10])('at a rate of %d, neighbours are dropped independently', async (rate) => {
+  using dropout = seededDropout(1, 0);
+  const dropped = [...(await read(() => dropout(filled([301, 333], 1), rate)))].map((value) => Number(value === 0));
+  expect(Math.abs(mean(dropped) - rate)).toBeLessThan(0.006);
+  for (const distance of [1, 2, 3, 4]) {
+    const both = dropped.slice(distance).map((value, index) => value * dropped[index]);
+    expect(Math.abs(mean(both) - rate ** 2)).toBeLessThan(0.006);
+  }
+});
+
+test('attention weights in one piece equal their parts, under one mask', async () => {
+  using parameters = new ParameterSet();
+  const scores = parameters.from(fromSeed(0), 'trainable')('scores', [3, 2, 5, 5], normal(2));
+  const hidden = range(50).map((index) => (index % 7 === 0 ? MASKED : 0));
+  const resultsOf = (weights) => {
+    using dropout = seededDropout(1, 0);
+    return lossAndGradients(parameters, () => sumSquares(weights(tensorOf(hidden, [2, 5, 5]), (p) => dropout(p, 0.3))));
+  };
+  const expected = await resultsOf((mask, drop) => drop(softmax(add(scale(scores.value, 0.25), mask))));
+  const actual = await resultsOf((mask, drop) => attentionWeights(scores.value, 0.25, mask, drop));
+  expectClose(actual.loss, expected.loss);
+  expectClose(actual.gradients.get('scores'), expected.gradients.get('scores'));
 });

@@ -88,7 +88,7 @@ test.each(trainings)(
     const reports = [];
     const tensorCounts = new Set();
     for (const step of batches.keys()) {
-      reports.push(await takeStep(task, optimiser, 0, step, learningRate(training, step, batches.length)));
+      reports.push(await takeStep(task.batch(step), optimiser, 0, step, learningRate(training, step, batches.length)));
       tensorCounts.add(tf.memory().numTensors);
     }
     expect(tensorCounts.size).toBe(1);

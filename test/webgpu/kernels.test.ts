@@ -26,7 +26,7 @@ test.each([1, 64, 65, 768])('sums and means of rows of width %i', async (width) 
   const matrix = () => tensorOf(values, [3, width]);
   expectClose(await read(() => tf.sum(matrix(), -1)), sums);
   expectClose(await read(() => tf.mul(kernels.meanOfEachRow(matrix()), width)), sums);
-  expectClose(await read(() => kernels.sumSquares(matrix())), [sumOf(values.map((value) => value ** 2))]);
+  expectClose(await read(() => kernels.halfSumSquares(matrix())), [sumOf(values.map((value) => value ** 2)) / 2]);
 });
 
 test.each([1024, 1025])('sums of columns of %i rows', async (rows) => {

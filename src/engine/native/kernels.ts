@@ -1,12 +1,11 @@
-import { constant, type Tensor, tf } from '../backend.ts';
 import type { Kernels } from '../kernels.ts';
 import { nativeAdamState } from './adam.ts';
-import { attribute, rawOp } from './raw-ops.ts';
-
-const integers = (values: number | number[]): Tensor => tf.tensor(values, undefined, 'int32');
+import { nativeDropoutMask } from './dropout.ts';
+import { attribute, integers, nativeBackend, rawOp } from './raw-ops.ts';
 
 /** TensorFlow's own kernels. Their TensorFlow.js wrappers add reshapes, copies or work on the host. */
 export const nativeKernels: Kernels = {
+  runsOnHost: () => !nativeBackend().isUsingGpuDevice,
   matMul(left, right, transposes = {}) {
     const [name, leftFlag, rightFlag] =
       left.rank === 2 ? ['MatMul', 'transpose_a', 'transpose_b'] : ['BatchMatMulV2', 'adj_x', 'adj_y'];
@@ -16,13 +15,10 @@ export const nativeKernels: Kernels = {
   addBias: (matrix, bias) => rawOp('BiasAdd', [matrix, bias]),
   sumRows: (matrix) => rawOp('BiasAddGrad', [matrix]),
   meanOfEachRow: (matrix) => rawOp('Mean', [matrix, integers(1)], attribute.flag('keep_dims', true)),
-  sumSquares: (x) => tf.mul(rawOp('L2Loss', [x]), constant(2)),
+  halfSumSquares: (x) => rawOp('L2Loss', [x]),
   gatherRows: (matrix, indices) => rawOp('GatherV2', [matrix, indices, integers(0)]),
   scatterRows: (rows, indices, rowCount) => rawOp('UnsortedSegmentSum', [rows, indices, integers(rowCount)]),
   wherePositive: (x, gate) => rawOp('ReluGrad', [x, gate]),
-  dropoutMask(shape, rate, seed) {
-    const uniform = rawOp('StatelessRandomUniform', [integers(shape), integers(seed)]);
-    return rawOp('SelectV2', [rawOp('Less', [uniform, constant(rate)]), constant(0), constant(1 / (1 - rate))]);
-  },
+  dropoutMask: nativeDropoutMask,
   adamState: nativeAdamState,
 };

@@ -1,4 +1,3 @@
-import { messageOf } from '../../errors.ts';
 import { type Tensor, tf } from '../backend.ts';
 
 interface Attribute {
@@ -28,6 +27,10 @@ export const attribute = {
   }),
 };
 
+export function integers(values: number | number[]): Tensor {
+  return tf.tensor(values, undefined, 'int32');
+}
+
 export function nativeBackend(): NativeBackend {
   return tf.backend() as unknown as NativeBackend;
 }
@@ -40,9 +43,4 @@ export function rawOp(name: string, inputs: Tensor[], ...attributes: Attribute[]
 /** Runs a TensorFlow kernel that changes a variable and has no output. */
 export function rawEffect(name: string, inputs: Tensor[], ...attributes: Attribute[]): void {
   nativeBackend().executeMultipleOutputs(name, attributes, inputs, 0);
-}
-
-/** Status 8 is RESOURCE_EXHAUSTED. A copy to a full GPU fails in other words, under status 13. */
-export function isOutOfMemory(error: unknown): boolean {
-  return /^Invalid TF_Status: (8\n|13\n.*Dst tensor is not initialized)/s.test(messageOf(error));
 }

@@ -1,4 +1,4 @@
-import { type Tensor, tf } from '../backend.ts';
+import { constant, type Tensor, tf } from '../backend.ts';
 import { type AdamSlot, type AdamState, type Kernels, portableKernels, type Transposes } from '../kernels.ts';
 import { retain } from '../tensors.ts';
 import { f32, i32, runShader, u32 } from './shader.ts';
@@ -8,9 +8,10 @@ export const SMALL_PRODUCT: number = 2 ** 22;
 
 export const webGpuKernels: Kernels = {
   ...portableKernels,
+  runsOnHost: () => false,
   matMul,
   // A sum runs in one workgroup, which is too slow and too inexact for a whole embedding table.
-  sumSquares: (x) => tf.sum(x.rank > 1 ? tf.sum(tf.square(x), -1) : tf.square(x)),
+  halfSumSquares: (x) => tf.mul(tf.sum(x.rank > 1 ? tf.sum(tf.square(x), -1) : tf.square(x)), constant(0.5)),
   scatterRows,
   dropoutMask,
   adamState,

@@ -1,11 +1,11 @@
 // BERT and RoBERTa. Hidden states are [tokens, width]: the sequences of a batch lie end to end, without padding.
 import { range } from '../../collections.ts';
-import { gelu, softmax } from '../../engine/activations.ts';
+import { attentionWeights, gelu } from '../../engine/activations.ts';
 import { AttentionLayout } from '../../engine/attention-layout.ts';
 import type { Dropout } from '../../engine/dropout.ts';
 import { Dense, LayerNorm } from '../../engine/layers.ts';
-import { add, gatherRows, matMul, scale } from '../../engine/ops.ts';
-import { type Declare, normal, type Parameter } from '../../engine/parameters.ts';
+import { add, gatherRows, matMul } from '../../engine/ops.ts';
+import { type Declare, normal, type Table } from '../../engine/parameters.ts';
 import { scope, type Tensor } from '../../engine/tensors.ts';
 import { type Architecture, familyOf, firstPosition } from './architecture.ts';
 
@@ -48,7 +48,9 @@ export class Encoder {
       let hidden = scope(() => this.embeddings.apply(sequences, pass.dropout));
       for (const layer of this.layers) {
         const rows = layer === this.layers.at(-1) && pass.positions ? packedRows(lengths, pass.positions) : undefined;
-        hidden = scope(() => layer.apply(hidden, layout, pass, rows));
+        const input = hidden;
+        hidden = scope(() => layer.apply(input, layout, pass, rows));
+        input.dispose();
       }
       return hidden;
     });
@@ -68,9 +70,9 @@ function packedRows(lengths: number[], positions: number[][]): number[] {
 }
 
 class Embeddings {
-  private readonly words: Parameter;
-  private readonly positions: Parameter;
-  private readonly types: Parameter;
+  private readonly words: Table;
+  private readonly positions: Table;
+  private readonly types: Table;
   private readonly norm: LayerNorm;
 
   constructor(
@@ -79,8 +81,8 @@ class Embeddings {
     private readonly architecture: Architecture,
   ) {
     const { hidden_size: width, initializer_range: deviation } = architecture;
-    const table = (name: string, rows: number): Parameter =>
-      declare(`${path}.${name}_embeddings.weight`, [rows, width], normal(deviation));
+    const table = (name: string, rows: number): Table =>
+      declare.table(`${path}.${name}_embeddings.weight`, [rows, width], normal(deviation));
     this.words = table('word', architecture.vocab_size);
     this.positions = table('position', architecture.max_position_embeddings);
     this.types = table('token_type', architecture.type_vocab_size);
@@ -90,9 +92,9 @@ class Embeddings {
   apply(sequences: number[][], dropout: Dropout): Tensor {
     const first = firstPosition(this.architecture);
     const positionIds = sequences.flatMap((ids) => ids.map((_, position) => first + position));
-    const words = gatherRows(this.words.value, sequences.flat());
-    const positions = gatherRows(this.positions.value, positionIds);
-    const type = gatherRows(this.types.value, [0]);
+    const words = this.words(sequences.flat());
+    const positions = this.positions(positionIds);
+    const type = this.types([0]);
     return dropout(this.norm.apply(add(add(words, type), positions)), this.architecture.hidden_dropout_prob);
   }
 }
@@ -129,8 +131,10 @@ class Layer {
   private attend(x: Tensor, layout: AttentionLayout, dropout: Dropout): Tensor {
     const { hidden_size, num_attention_heads, attention_probs_dropout_prob } = this.architecture;
     const [queries, keys, values] = layout.splitHeads(this.projections.apply(x)); // [heads, lanes, length, size]
-    const scores = matMul(scale(queries, Math.sqrt(num_attention_heads / hidden_size)), keys, { right: true });
-    const weights = dropout(softmax(add(scores, layout.mask)), attention_probs_dropout_prob);
+    const scores = matMul(queries, keys, { right: true });
+    const weights = attentionWeights(scores, Math.sqrt(num_attention_heads / hidden_size), layout.mask, (p) =>
+      dropout(p, attention_probs_dropout_prob),
+    );
     return layout.mergeHeads(matMul(weights, values));
   }
 }

@@ -125,7 +125,7 @@ export function withStandardNames(file: TensorFile, family: string): TensorFile 
   return {
     path: file.path,
     shapes: new Map([...file.shapes].map(([name, shape]) => [standard(name), shape])),
-    read: (name) => file.read(storedNames.get(name) ?? name),
+    read: (name, rows) => file.read(storedNames.get(name) ?? name, rows),
   };
 }
 
