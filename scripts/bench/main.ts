@@ -2,28 +2,17 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command, Option } from 'commander';
-import { wholeNumber } from '../../src/commands/options.ts';
-import { allCases, type CaseOptions } from './cases.ts';
+import { allCases } from './cases.ts';
+import { chosenCases, type DataOptions, type RaceOptions, withDataOptions, withRaceOptions } from './options.ts';
 import { type Contestants, race, TABLE_HEAD, tableRow } from './race.ts';
 
-interface Options extends Omit<CaseOptions, 'device' | 'scratch'> {
+interface Options extends DataOptions, RaceOptions {
   device: 'cpu' | 'cuda' | 'webgpu';
-  python: string;
-  only?: string[];
-  padding?: string[];
 }
 
-const command = new Command('npm run bench --')
+const command = withRaceOptions(withDataOptions(new Command('npm run bench --')))
   .description('Time this product beside PyTorch, and print a Markdown table')
-  .requiredOption('--fewrel-train <file>')
-  .requiredOption('--fewrel-validation <file>')
-  .requiredOption('--relations <file>', "FewRel's pid2name.json")
-  .requiredOption('--rows <file>', "labelled text in HumSet's shape")
-  .option('--python <program>', 'one that has scripts/requirements.txt', 'python3')
   .addOption(new Option('--device <name>').choices(['cpu', 'cuda', 'webgpu']).default('cpu'))
-  .option('--rounds <n>', 'timed steps for each side', wholeNumber(2), 5)
-  .option('--only <case...>', 'run these cases')
-  .option('--padding <name...>', 'run these peers: fixed, longest, sorted')
   .parse();
 const options = command.opts<Options>();
 
@@ -41,15 +30,10 @@ const contestants: Contestants = {
 const scratch = mkdtempSync(join(tmpdir(), 'raps-bench-'));
 try {
   const cases = await allCases({ ...options, scratch, device: options.device === 'cpu' ? 'cpu' : 'cuda' });
-  const names = options.only ?? Object.keys(cases);
-  if (!names.every((name) => name in cases)) command.error(`--only takes: ${Object.keys(cases).join(', ')}`);
+  const chosen = chosenCases(cases, command);
   console.log(`${cpus().length} × ${cpus()[0].model}, --device ${options.device}\n\n${TABLE_HEAD}`);
-  for (const name of names) {
-    const wanted = Object.entries(cases[name].targets).filter(
-      ([padding]) => options.padding?.includes(padding) ?? true,
-    );
-    const chosen = { ...cases[name], targets: Object.fromEntries(wanted) };
-    for (const heat of await race(chosen, contestants, scratch)) console.log(tableRow(chosen, heat));
+  for (const each of chosen) {
+    for (const heat of await race(each, contestants, scratch)) console.log(tableRow(each, heat));
   }
 } finally {
   rmSync(scratch, { recursive: true });

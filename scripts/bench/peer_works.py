@@ -28,7 +28,7 @@ class LabelledBatch(TextBatch):
 
 
 class Optimiser:
-    """Clipping, then fused AdamW."""
+    """Clipping, where the product's defaults clip, then fused AdamW."""
 
     def __init__(self, model: PreTrainedModel, *others: nn.Module, clip_norm: float) -> None:
         parameters = nn.ModuleList([model, *others]).named_parameters()
@@ -43,7 +43,8 @@ class Optimiser:
             self.words.weight.grad = torch.zeros_like(self.words.weight)
 
     def step(self) -> None:
-        nn.utils.clip_grad_norm_(self.trained.values(), self.clip_norm, foreach=True)
+        if self.clip_norm:
+            nn.utils.clip_grad_norm_(self.trained.values(), self.clip_norm, foreach=True)
         self.adamw.step()
         for value in self.trained.values():
             value.grad = value.grad.zero_() if value is self.words.weight else None
@@ -94,8 +95,10 @@ def padded_rows(model: PreTrainedModel, batch: TextBatch, rows: Rows, padding: P
     return pad([batch["sequences"][row] for row in rows], model.config.pad_token_id, padding.length, model.device)
 
 
-def classifier_step(model: PreTrainedModel, padding: Padding, penalty: Callable[[], Tensor] | None = None) -> Work:
-    optimiser = Optimiser(model.train(), clip_norm=1.0)
+def classifier_step(
+    model: PreTrainedModel, padding: Padding, penalty: Callable[[], Tensor] | None = None, clip_norm: float = 1.0
+) -> Work:
+    optimiser = Optimiser(model.train(), clip_norm=clip_norm)
 
     def backward(loss: Tensor) -> Tensor:
         loss.backward()
@@ -138,7 +141,7 @@ def predict(job: Job, padding: Padding) -> Work:
 WORKS: dict[str, Callable[[Job, Padding], Work]] = {
     "raps-step": raps_step,
     "raps-eval": raps_eval,
-    "baseline-step": lambda job, padding: classifier_step(baseline_model(job), padding),
+    "baseline-step": lambda job, padding: classifier_step(baseline_model(job), padding, clip_norm=0),
     "adapter-step": lambda job, padding: classifier_step(adapter_model(job), padding),
     "fusion-step": fusion_step,
     "predict": predict,

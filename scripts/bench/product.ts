@@ -56,7 +56,7 @@ function peakBytes(): number {
 function steps(parameters: ParameterSet, training: Training, batch: (step: number) => MicroBatch[]): Run {
   const optimiser = new AdamW(parameters.trainable, training);
   let taken = 0;
-  return (index) => takeStep({ batch: () => batch(index) }, optimiser, 0, taken++, 1e-5);
+  return (index) => takeStep(batch(index), optimiser, 0, taken++, 1e-5);
 }
 
 function rapsWork(): Run {
