@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from 'vitest';
 import { startEngine } from '../../src/engine/devices.ts';
-import { fromFile, LARGE_TENSOR, ParameterSet, zeros } from '../../src/engine/parameters.ts';
+import { fromFile, LARGE_TENSOR, ParameterSet, type WeightSource, zeros } from '../../src/engine/parameters.ts';
 import { read } from '../../src/engine/tensors.ts';
 import { openSafetensors, writeSafetensors } from '../../src/formats/safetensors.ts';
 import { scratchFiles } from '../data/scratch-files.ts';
@@ -10,7 +10,7 @@ const SHAPE = [LARGE_TENSOR / WIDTH + 3, WIDTH];
 const values = new Float32Array(SHAPE[0] * WIDTH);
 for (let index = 0; index < values.length; index++) values[index] = index % 1_000_003;
 const scratchFile = scratchFiles();
-let source;
+let source: WeightSource;
 
 beforeAll(async () => {
   await startEngine('cpu');
