@@ -114,7 +114,7 @@ def verdict(op: Message, types: Types, kernels: list[Message]) -> str:
         if on_host and data_type == FLOAT:
             return f"FAILED: {name.decode()} is kept on the host"
         if not on_host and data_type == INT32:
-            result += f", and copies {name.decode()} to the GPU"
+            result += f", with {name.decode()} in the GPU's memory"
     return result
 
 

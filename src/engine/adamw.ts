@@ -22,7 +22,7 @@ export interface StepReport {
 }
 
 /** Bounds the copies that stacking gradients and decaying weights make. */
-const BANK_VALUES = 2 ** 24;
+const BANK_VALUES = 2 ** 25;
 const MOMENTS = { firstMoment: 'first_moment', secondMoment: 'second_moment' } as const;
 type Moment = keyof typeof MOMENTS;
 

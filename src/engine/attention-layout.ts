@@ -52,17 +52,16 @@ export class AttentionLayout {
 interface Rearrangement {
   /** [heads, lanes, length] */
   toSlots: Tensor;
-  /** [tokens, heads] */
+  /** [tokens, heads, 3]: a head, a lane and a place in it. */
   toTokens: Tensor;
 }
 
-function gatherSlots(tokens: Tensor, toSlots: Tensor, { size: vectorCount }: Tensor): Tensor {
-  return kernels.gatherRows(tf.reshape(tokens, [vectorCount, -1]), toSlots);
+function gatherSlots(tokens: Tensor, toSlots: Tensor, toTokens: Tensor): Tensor {
+  return kernels.gatherRows(tf.reshape(tokens, [toTokens.size / 3, -1]), toSlots);
 }
 
 function gatherTokens(slots: Tensor, toTokens: Tensor): Tensor {
-  const vectors = tf.reshape(slots, [-1, slots.shape[slots.rank - 1]]);
-  return tf.reshape(kernels.gatherRows(vectors, toTokens), [toTokens.shape[0], -1]);
+  return tf.reshape(tf.gatherND(slots, toTokens), [toTokens.shape[0], -1]);
 }
 
 interface Lanes {
@@ -101,12 +100,18 @@ function maskOf({ count, length, starts }: Lanes, lengths: number[]): Float32Arr
 function rearrangementOf({ count, length, starts }: Lanes, lengths: number[], heads: number): Rearrangement {
   const slots = starts.flatMap((start, sequence) => Array.from({ length: lengths[sequence] }, (_, at) => start + at));
   const toSlots = new Int32Array(heads * count * length);
-  const toTokens = new Int32Array(slots.length * heads);
+  const toTokens = new Int32Array(slots.length * heads * 3);
   slots.forEach((slot, token) => {
     for (let head = 0; head < heads; head++) {
-      toTokens[token * heads + head] = head * count * length + slot;
-      toSlots[head * count * length + slot] = token * heads + head;
+      const vector = token * heads + head;
+      toTokens[3 * vector] = head;
+      toTokens[3 * vector + 1] = Math.floor(slot / length);
+      toTokens[3 * vector + 2] = slot % length;
+      toSlots[head * count * length + slot] = vector;
     }
   });
-  return { toSlots: tf.tensor(toSlots, [heads, count, length]), toTokens: tf.tensor(toTokens, [slots.length, heads]) };
+  return {
+    toSlots: tf.tensor(toSlots, [heads, count, length]),
+    toTokens: tf.tensor(toTokens, [slots.length, heads, 3]),
+  };
 }

@@ -64,7 +64,9 @@ async function openWorkshop(staging: string, log: string): Promise<Workshop> {
 }
 
 async function build(workshop: Workshop, target: Target): Promise<void> {
-  const size = target.cuda ? 'with CUDA 12 (3.5 GB to download, 6 GB on disk)' : '(0.4 GB to download, 1.2 GB on disk)';
+  const size = target.cuda
+    ? 'with CUDA 12 (about 3 GB to download, 5 GB on disk)'
+    : '(0.4 GB to download, 1.2 GB on disk)';
   notice(`Setting up TensorFlow ${TENSORFLOW_VERSION} ${size}, once, in ${target.folder}`);
   await fetchLibraries(workshop, target);
   await fetchPackages(workshop);
