@@ -1,11 +1,11 @@
 import { ExplainedError, UserError } from '../errors.ts';
 import { notice } from '../progress.ts';
 import { tf, useBackend } from './backend.ts';
-import { portableKernels } from './kernels.ts';
 import { hasNvidiaGpu, installNative, TENSORFLOW_VERSION } from './native/install.ts';
 import { nativeKernels } from './native/kernels.ts';
 import { loadNative } from './native/load.ts';
 import { nativeBackend } from './native/raw-ops.ts';
+import { loadWasm } from './wasm.ts';
 import { type Adapter, probeAdapter } from './webgpu/adapter.ts';
 import { loadWebGpu } from './webgpu/load.ts';
 
@@ -93,9 +93,7 @@ async function startWebGpu({ kind, name }: Adapter, reason: string): Promise<Run
 }
 
 async function startWasm(reason: string): Promise<Runtime> {
-  useBackend((await import('@tensorflow/tfjs-core')).default, portableKernels);
-  await import('@tensorflow/tfjs-backend-wasm');
-  if (!(await tf.setBackend('wasm'))) throw new ExplainedError('The WASM backend did not start.');
+  await loadWasm();
   return { backend: 'wasm', device: 'cpu', reason, versions: versions() };
 }
 
