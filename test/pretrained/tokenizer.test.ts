@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { copyFileSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -57,7 +57,10 @@ test.each(MODELS)(`%s gives the Rust library's ids on ${counts}`, async (id) => 
 
 test(`${BERT} gives them from vocab.txt alone`, async () => {
   const { folder } = await resolveModel(BERT, { weights: false });
-  copyFileSync(join(folder, 'vocab.txt'), join(scratch, 'vocab.txt'));
+  // The hub's vocab.txt is not downloaded beside a tokenizer.json, which holds the same list.
+  const { vocab } = JSON.parse(readFileSync(join(folder, 'tokenizer.json'), 'utf8')).model;
+  const tokens = Object.keys(vocab).sort((a, b) => vocab[a] - vocab[b]);
+  writeFileSync(join(scratch, 'vocab.txt'), `${tokens.join('\n')}\n`);
   await expectRustIds(scratch);
 });
 
