@@ -45,7 +45,7 @@ export class AdamW implements Disposable {
   async step(terms: LossTerm[], number: number, rate: number, meanwhile?: () => void): Promise<StepReport> {
     const leaves = this.banks.flatMap((bank) => bank.members.map((member) => member.value));
     const { loss: lossTensor, gradients } = differentiate(terms, leaves);
-    const stacked = this.banks.map((bank) => stackAndFree(gradients.splice(0, bank.members.length)));
+    const stacked = this.banks.map((bank) => stackAndFree(bank.members.map(({ value }) => gradients.take(value))));
     meanwhile?.();
 
     const [loss, ...halves] = await read(() => tf.stack([lossTensor, ...stacked.map(kernels.halfSumSquares)]));

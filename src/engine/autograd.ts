@@ -1,15 +1,21 @@
 // Reverse-mode differentiation. TensorFlow.js's own tape holds every intermediate tensor until the whole backward
 // pass ends; this one holds only what a primitive saves, and frees that as soon as its gradient has been taken.
-import { type Tensor, tf } from './backend.ts';
+import { kernels, type Tensor, tf } from './backend.ts';
 import { retain } from './tensors.ts';
 
 /** Keeps a tensor for the backward pass, if the gradient of `wantedBy` (by default, of any input) will be taken. */
 export type Save = (tensor: Tensor, wantedBy?: Tensor) => Tensor;
 
+/** A matrix's gradient that is zero except in the rows that `indices` names. A repeated index adds up. */
+export interface RowGradient {
+  rows: Tensor;
+  indices: Tensor;
+}
+
 export interface Forward<Value> {
   value: Value;
   /** From the value's gradient, a function for each input's. Those of frozen inputs are never called. */
-  backward(gradient: Value): (() => Tensor)[];
+  backward(gradient: Value): (() => Tensor | RowGradient)[];
 }
 
 interface TapeEntry {
@@ -61,12 +67,12 @@ export interface LossTerm {
   compute(): Tensor;
 }
 
-/** The weighted sum of the terms, and its gradient for each of `leaves`. The caller frees them. */
-export function differentiate(terms: LossTerm[], leaves: Tensor[]): { loss: Tensor; gradients: Tensor[] } {
+/** The weighted sum of the terms, and its gradients. The caller takes that of each of `leaves`, and frees them all. */
+export function differentiate(terms: LossTerm[], leaves: Tensor[]): { loss: Tensor; gradients: Gradients } {
   const gradients = new Gradients();
   try {
     const loss = tf.tidy(() => tf.addN(terms.map((term) => differentiateTerm(term, leaves, gradients))));
-    return { loss, gradients: leaves.map((leaf) => gradients.take(leaf)) };
+    return { loss, gradients };
   } finally {
     for (const entry of tape) tf.dispose(entry.saved);
     tape = [];
@@ -97,14 +103,21 @@ function propagate({ inputs, outputs, saved, backward }: TapeEntry, gradients: G
 }
 
 /** Running sums of gradients, by the tensor that they belong to. */
-class Gradients {
+export class Gradients {
   private readonly sums = new Map<number, Tensor>();
+  /** Kept as rows until they are taken: the dense gradient of XLM-R's vocabulary is 768 MB. */
+  private readonly rowParts = new Map<number, RowGradient[]>();
 
   has(tensor: Tensor): boolean {
-    return this.sums.has(tensor.id);
+    return this.sums.has(tensor.id) || this.rowParts.has(tensor.id);
   }
 
-  add(tensor: Tensor, gradient: Tensor): void {
+  add(tensor: Tensor, gradient: Tensor | RowGradient): void {
+    if ('indices' in gradient) {
+      const part = { rows: retain(gradient.rows), indices: retain(gradient.indices) };
+      this.rowParts.set(tensor.id, [...(this.rowParts.get(tensor.id) ?? []), part]);
+      return;
+    }
     const earlier = this.sums.get(tensor.id);
     this.sums.set(tensor.id, retain(earlier ? tf.add(earlier, gradient) : gradient));
     earlier?.dispose();
@@ -112,8 +125,18 @@ class Gradients {
 
   /** Hands the sum over to the caller. */
   take(tensor: Tensor): Tensor {
+    this.densify(tensor);
     const sum = this.sums.get(tensor.id) ?? tf.fill(tensor.shape, 0);
     this.sums.delete(tensor.id);
     return sum;
+  }
+
+  private densify(tensor: Tensor): void {
+    const parts = this.rowParts.get(tensor.id);
+    if (!parts) return;
+    this.rowParts.delete(tensor.id);
+    const [rows, indices] = [parts.map((part) => part.rows), parts.map((part) => part.indices)];
+    tf.tidy(() => this.add(tensor, kernels.scatterRows(tf.concat(rows), tf.concat(indices), tensor.shape[0])));
+    tf.dispose([rows, indices]);
   }
 }

@@ -119,7 +119,7 @@ export function gatherRows(matrix: Tensor, rows: Int32Array | number[]): Tensor 
     const indices = save(tf.tensor1d(rows, 'int32'));
     return {
       value: kernels.gatherRows(matrix, indices),
-      backward: (dy) => [() => kernels.scatterRows(dy, indices, matrix.shape[0])],
+      backward: (dy) => [() => ({ rows: dy, indices })],
     };
   });
 }

@@ -45,7 +45,8 @@ export async function valuesByName(parameters, tensors = parameters.map(({ value
 
 export async function lossAndGradients(parameters, compute) {
   const leaves = parameters.trainable.map(({ value }) => value);
-  const { loss, gradients } = differentiate([{ weight: 1, compute }], leaves);
+  const { loss, gradients: sums } = differentiate([{ weight: 1, compute }], leaves);
+  const gradients = leaves.map((leaf) => sums.take(leaf));
   const result = { loss: await loss.data(), gradients: await valuesByName(parameters.trainable, gradients) };
   tf.dispose([loss, gradients]);
   return result;
