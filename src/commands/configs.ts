@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { Argument, Command } from 'commander';
-import { packagedConfigs, type TaskName } from '../config/packaged.ts';
+import { packagedConfigs, packagedSweeps, type TaskName } from '../config/packaged.ts';
 import { print } from './output.ts';
 
 export function configsCommand(task: TaskName): Command {
-  const configs = packagedConfigs(task);
+  const configs = new Map([...packagedConfigs(task), ...packagedSweeps(task)]);
   return new Command('configs')
-    .description('list the packaged configs, or print one')
+    .description('list the packaged configs and sweeps, or print one')
     .addArgument(new Argument('[name]').choices([...configs.keys()]))
     .action(async (chosen?: string) => {
       for (const [name, path] of configs) {

@@ -8,10 +8,11 @@ import { notice } from '../progress.ts';
 import { configsCommand } from './configs.ts';
 import { doctorCommand } from './doctor.ts';
 import { setupCommand } from './setup.ts';
+import { sweepCommand } from './sweep.ts';
 
 export async function runProgram(name: TaskName, description: string, commands: Command[]): Promise<void> {
   const program = new Command(name).description(description).version(packageVersion).exitOverride();
-  for (const command of [...commands, configsCommand(name), setupCommand(), doctorCommand()]) {
+  for (const command of [...commands, sweepCommand(name), configsCommand(name), setupCommand(), doctorCommand()]) {
     program.addCommand(command.exitOverride());
   }
   // A reader such as `head` has all that it wants.

@@ -20,10 +20,9 @@ export function isSettings(value: unknown): value is Settings {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-export function findConfig(task: TaskName, nameOrPath: string, folder = '.'): string {
+export function findConfig(task: TaskName, nameOrPath: string, folder = '.', packaged = packagedConfigs(task)): string {
   const path = resolve(folder, nameOrPath);
   if (existsSync(path) && !statSync(path).isDirectory()) return path;
-  const packaged = packagedConfigs(task);
   const found = packaged.get(nameOrPath);
   if (found) return found;
   throw new UserError(`There is no config file ${path}. Give a file, or one of: ${[...packaged.keys()].join(', ')}.`);
@@ -31,24 +30,29 @@ export function findConfig(task: TaskName, nameOrPath: string, folder = '.'): st
 
 export function fileLayers(task: TaskName, path: string, extendedBy: string[] = []): Layer[] {
   if (extendedBy.includes(path)) throw new UserError(`${path} extends itself. Remove one of the "extends" keys.`);
+  const { settings: content, placeOf } = readLayer(path, `a config is a set of keys, starting with "task: ${task}"`);
+  const { extends: parent, ...settings } = content;
+  const layer: Layer = { settings: withAbsolutePaths(settings, dirname(path)), placeOf };
+  if (parent == null) return [layer];
+  return [...fileLayers(task, findConfig(task, String(parent), dirname(path)), [...extendedBy, path]), layer];
+}
+
+/** A YAML file as it is written. `expected` says what it should have been, if it is not a set of keys. */
+export function readLayer(path: string, expected: string): Layer {
   const lineCounter = new LineCounter();
   const document = parseDocument(readText(path), { lineCounter, merge: true });
-  const content = yamlOrExplain(path, () => {
+  const settings = yamlOrExplain(path, () => {
     if (document.errors.length > 0) throw document.errors[0];
     return document.toJS();
   });
-  if (!isSettings(content)) throw new UserError(`${path}: a config is a set of keys, starting with "task: ${task}".`);
-
-  const { extends: parent, ...settings } = content;
-  const layer: Layer = {
-    settings: withAbsolutePaths(settings, dirname(path)),
+  if (!isSettings(settings)) throw new UserError(`${path}: ${expected}.`);
+  return {
+    settings,
     placeOf(key) {
       const node = nodeNaming(document, key);
       return isNode(node) && node.range ? `${path}, line ${lineCounter.linePos(node.range[0]).line}` : undefined;
     },
   };
-  if (parent == null) return [layer];
-  return [...fileLayers(task, findConfig(task, String(parent), dirname(path)), [...extendedBy, path]), layer];
 }
 
 /** The key itself where there is one, since a block starts on the line after its key. */
@@ -67,11 +71,16 @@ export function overrideLayer(assignment: string): Layer {
   if (!dotted) {
     throw new UserError(`${place}: write it as key.path=value, such as training.steps=100. Give null for the default.`);
   }
-  const keys = dotted.split('.');
   const value = TEXT_KEY.test(dotted) && text !== 'null' ? text : yamlOrExplain(place, () => parse(text));
+  return keyLayer(dotted, value, '.', place);
+}
+
+/** Sets one key, such as `training.steps`. A path is relative to `folder`. */
+export function keyLayer(dotted: string, value: unknown, folder: string, place: string): Layer {
+  const keys = dotted.split('.');
   const settings = keys.reduceRight((inner, key) => ({ [key]: inner }), value) as Settings;
   return {
-    settings: withAbsolutePaths(settings, '.'),
+    settings: withAbsolutePaths(settings, folder),
     placeOf: (key) => (key.every((part, depth) => (keys[depth] ?? part) === part) ? place : undefined),
   };
 }

@@ -2,7 +2,7 @@ import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
 import { UserError } from '../errors.ts';
 import { overlay } from './common.ts';
-import { fileLayers, findConfig, isSettings, overrideLayer, type Settings } from './layers.ts';
+import { fileLayers, findConfig, isSettings, type Layer, overrideLayer, type Settings } from './layers.ts';
 import type { TaskName } from './packaged.ts';
 
 /** Reads a config, given by path or packaged name, with its `extends` chain and `key.path=value` overrides. */
@@ -13,12 +13,20 @@ export function loadConfig<Config>(
   overrides: string[] = [],
 ): Config {
   const path = findConfig(task, nameOrPath);
-  const layers = [...fileLayers(task, path), ...overrides.map(overrideLayer)];
+  return configOf(task, schema, path, [...fileLayers(task, path), ...overrides.map(overrideLayer)]);
+}
+
+/** Merges layers and checks the result. `path` is blamed for what no layer sets. */
+export function configOf<Config>(task: TaskName, schema: z.ZodType<Config>, path: string, layers: Layer[]): Config {
   const settings = layers.reduce((merged, layer) => merge(merged, layer.settings), {} as Settings);
   if (settings.task !== task && (settings.task === 'raps' || settings.task === 'humset')) {
     throw new UserError(`${path} has "task: ${settings.task}". Run it with the ${settings.task} program.`);
   }
+  return checked(schema, settings, path, layers);
+}
 
+/** Parses settings, or says which of the layers that they came from is wrong, and how. */
+export function checked<Config>(schema: z.ZodType<Config>, settings: Settings, path: string, layers: Layer[]): Config {
   const parsed = schema.safeParse(settings, { error: explain, reportInput: true });
   if (parsed.success) return parsed.data;
   // A misspelt key is often the cause of the other issues.

@@ -49,7 +49,7 @@ export function readRelationTexts(path: string): Map<string, RelationText> {
   return new Map(entries.map(([id, value]) => [id, relationTextOf(value, `${file}, relation "${id}"`)]));
 }
 
-function parseDocument(text: string, file: string): unknown {
+export function parseDocument(text: string, file: string): unknown {
   if (text.trim()) return parseJson(text, file);
   throw new UserError(`${file} is empty. Check that it is the right file, and that it was saved in full.`);
 }
@@ -85,7 +85,7 @@ function instancesOfLines(text: string, file: string): Instance[] {
     );
 }
 
-function instanceOf(value: unknown, place: string): Instance {
+export function instanceOf(value: unknown, place: string): Instance {
   if (!isObject(value)) throw malformed(place, `found ${shown(value)}, not an instance`);
   const { tokens, h, t } = value;
   if (!Array.isArray(tokens) || !tokens.every((token) => typeof token === 'string')) {

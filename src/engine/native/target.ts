@@ -46,6 +46,12 @@ function target(flavour: 'cpu' | 'cuda'): Target | undefined {
 }
 
 export function hasNvidiaGpu(): boolean {
+  return nvidiaGpus().length > 0;
+}
+
+/** The cards' UUIDs, which CUDA_VISIBLE_DEVICES takes. Their numbers can differ between nvidia-smi and CUDA. */
+export function nvidiaGpus(): string[] {
   const { status, stdout } = spawnSync('nvidia-smi', ['--list-gpus'], { encoding: 'utf8', timeout: 30_000 });
-  return status === 0 && /^GPU \d/m.test(stdout);
+  const cards = status === 0 ? [...stdout.matchAll(/^GPU (\d+)(?:.*UUID: ([\w-]+))?/gm)] : [];
+  return cards.map(([, index, uuid]) => uuid ?? index);
 }

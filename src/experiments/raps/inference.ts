@@ -12,7 +12,7 @@ import { bestModel } from '../../training/checkpoints.ts';
 import { requireMetrics } from '../../training/run-folder.ts';
 import { relationTextsIn } from './train.ts';
 
-interface Request {
+export interface Request {
   run: string;
   relations?: string;
   device: DeviceChoice;
@@ -77,7 +77,7 @@ export async function* predictRaps(request: PredictionRequest): AsyncGenerator<R
   }
 }
 
-async function loadExtractor({ run, device }: Request): Promise<Extractor> {
+export async function loadExtractor({ run, device }: Request): Promise<Extractor> {
   const { status } = requireMetrics(run, 'raps');
   const { folder, weights } = bestModel(run);
   if (status !== 'finished') notice(`${run} has not finished training: using its best model so far.`);

@@ -45,14 +45,10 @@ export async function evaluate(
   using encoded = await model.encodeAll(episodes.flatMap(textsOf), watch);
 
   async function accuracyWith(mode: QueryMode): Promise<Accuracy> {
-    const accuracies: number[] = [];
-    for (const group of groupsWithin(episodes, VECTORS_AT_ONCE, vectorsHeld)) {
-      await breathe(watch.signal);
-      for (const [index, queries] of (await probabilities(model, encoded, group, mode)).entries()) {
-        accuracies.push(mean(queries.map((query, at) => Number(argMax(query) === group[index].labels[at]))));
-      }
-    }
-    return withInterval(accuracies);
+    const answers = await answersTo(model, encoded, episodes, mode, watch.signal);
+    return withInterval(
+      episodes.map(({ labels }, index) => mean(labels.map((label, at) => Number(answers[index][at] === label)))),
+    );
   }
 
   return {
@@ -63,6 +59,22 @@ export async function evaluate(
     shortened: shortenedCount(relations),
     alone: plan.shots > 1 ? await accuracyWith('alone') : undefined,
   };
+}
+
+/** The likeliest relation of each query, by episode. The episodes must have one shape. */
+export async function answersTo(
+  model: Raps,
+  encoded: EncodedTexts,
+  episodes: Episode[],
+  mode: QueryMode,
+  signal?: AbortSignal,
+): Promise<number[][]> {
+  const answers: number[][] = [];
+  for (const group of groupsWithin(episodes, VECTORS_AT_ONCE, vectorsHeld)) {
+    await breathe(signal);
+    for (const queries of await probabilities(model, encoded, group, mode)) answers.push(queries.map(argMax));
+  }
+  return answers;
 }
 
 /** Each query's probability of each relation. A query's answer does not depend on the others. */
