@@ -1,5 +1,6 @@
 import { appendFileSync, readFileSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
+import { ScalarLog } from './tensorboard.ts';
 
 export interface StepLine {
   event: 'step';
@@ -17,13 +18,27 @@ export interface EvaluationLine {
   [figure: string]: number | string;
 }
 
-/** history.jsonl: a line for each step and each evaluation. */
+export type HistoryLine = StepLine | EvaluationLine;
+
+const HISTORY_FILE = 'history.jsonl';
+
+/** Leaves out a last line that is still being written. */
+export function readHistory(folder: string): HistoryLine[] {
+  const lines = readFileSync(join(folder, HISTORY_FILE), 'utf8').split('\n').slice(0, -1);
+  return lines.map((line) => JSON.parse(line));
+}
+
+/** history.jsonl, with a line for each step and each evaluation, and the same figures for TensorBoard. */
 export class History {
   private readonly path: string;
+  private scalars?: ScalarLog;
 
   /** Drops what was written after the checkpoint that the run goes on from, since those steps are taken again. */
-  constructor(folder: string, bytesAtCheckpoint: number) {
-    this.path = join(folder, 'history.jsonl');
+  constructor(
+    private readonly folder: string,
+    bytesAtCheckpoint: number,
+  ) {
+    this.path = join(folder, HISTORY_FILE);
     appendFileSync(this.path, '');
     // After a power cut the file may be shorter than that, and end in half a line.
     truncateSync(this.path, readFileSync(this.path).subarray(0, bytesAtCheckpoint).lastIndexOf('\n') + 1);
@@ -33,12 +48,19 @@ export class History {
     return statSync(this.path).size;
   }
 
-  append(line: StepLine | EvaluationLine): void {
+  append(line: HistoryLine): void {
     appendFileSync(this.path, `${JSON.stringify(line)}\n`);
+    const { event, step, ...figures } = line;
+    const group = event === 'step' ? 'train' : 'validation';
+    // An evaluation follows its step's line, which must stay.
+    this.scalars ??= new ScalarLog(join(this.folder, 'tensorboard'), event === 'step' || step === 0 ? step : step + 1);
+    this.scalars.write(
+      step,
+      Object.entries(figures).map(([name, value]) => [`${group}/${name}`, Number(value)]),
+    );
   }
 
   stepSeconds(): number[] {
-    const lines = readFileSync(this.path, 'utf8').split('\n').slice(0, -1);
-    return lines.flatMap((line) => JSON.parse(line).seconds ?? []);
+    return readHistory(this.folder).flatMap((line) => (line.event === 'step' ? line.seconds : []));
   }
 }
