@@ -10,6 +10,12 @@ export function mean(values: readonly number[]): number {
   return sum(values) / values.length;
 }
 
+/** The square of the mean's standard error. */
+export function varianceOfMean(values: readonly number[]): number {
+  const centre = mean(values);
+  return sum(values.map((value) => (value - centre) ** 2)) / (values.length - 1) / values.length;
+}
+
 export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
@@ -38,6 +44,16 @@ export function groupsWithin<Item>(items: readonly Item[], budget: number, sizeO
     }
     groups[groups.length - 1].push(item);
     used += size;
+  }
+  return groups;
+}
+
+/** Groups in the order of their first items. */
+export function groupedBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
   }
   return groups;
 }

@@ -14,8 +14,8 @@ export function readJson<Content>(path: string): Content {
 }
 
 /** After a crash the file has its old content or its new one. */
-export function writeJson(path: string, content: unknown): void {
-  writeFileSync(path, `${JSON.stringify(content, null, 2)}\n`);
+export function writeJson(path: string, content: unknown, layout: 'indented' | 'compact' = 'indented'): void {
+  writeFileSync(path, `${JSON.stringify(content, null, layout === 'indented' ? 2 : 0)}\n`);
 }
 
 /** What file managers leave in any folder that they show. */

@@ -63,6 +63,7 @@ async function rapsCases(options: CaseOptions): Promise<Record<string, Case>> {
   const [train, validation] = [options.fewrelTrain, options.fewrelValidation].map((path) =>
     [...readRelationSet(path)].map(([id, instances]) => ({
       id,
+      name: id,
       text: maker.relation(names.get(id) ?? { name: id, description: '' }),
       sentences: instances.map((instance) => maker.sentence(instance)),
     })),

@@ -72,6 +72,7 @@ function rapsWork(): Run {
     const { plan } = job.evaluation;
     const relations = job.evaluation.relations.map(({ ids, sentences }) => ({
       id: '',
+      name: '',
       text: relationOf(ids),
       sentences: sentences.map(sentence),
     }));

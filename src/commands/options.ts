@@ -37,10 +37,7 @@ export function configOption(): Option {
 export function withTrainingOptions(command: Command): Command {
   return command
     .option('--out <dir>', 'the run folder (default: runs/PROGRAM-CONFIG)')
-    .option('--set <key.path=value>', 'change a setting; may be repeated', (value, earlier: string[] = []) => [
-      ...earlier,
-      value,
-    ])
+    .option('--set <key.path=value>', 'change a setting; may be repeated', collect)
     .addOption(deviceOption())
     .addOption(jsonOption());
 }
@@ -57,4 +54,9 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (tex
     if (value > most) throw new InvalidArgumentError(`The most is ${most}.`);
     return value;
   };
+}
+
+/** Parses an option that may be repeated. */
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }

@@ -7,14 +7,23 @@ import { packageVersion } from '../paths.ts';
 import { notice } from '../progress.ts';
 import { configsCommand } from './configs.ts';
 import { doctorCommand } from './doctor.ts';
+import { reportCommand } from './report.ts';
 import { setupCommand } from './setup.ts';
-import { sweepCommand } from './sweep.ts';
+import { sweepCommand, sweepJobCommand } from './sweep.ts';
 
 export async function runProgram(name: TaskName, description: string, commands: Command[]): Promise<void> {
   const program = new Command(name).description(description).version(packageVersion).exitOverride();
-  for (const command of [...commands, sweepCommand(name), configsCommand(name), setupCommand(), doctorCommand()]) {
+  for (const command of [
+    ...commands,
+    sweepCommand(name),
+    reportCommand(name),
+    configsCommand(name),
+    setupCommand(),
+    doctorCommand(),
+  ]) {
     program.addCommand(command.exitOverride());
   }
+  program.addCommand(sweepJobCommand(), { hidden: true });
   // A reader such as `head` has all that it wants.
   process.stdout.on('error', (error: NodeJS.ErrnoException) =>
     process.exit(error.code === 'EPIPE' ? 0 : report(error)),

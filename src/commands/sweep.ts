@@ -1,12 +1,15 @@
 import { join } from 'node:path';
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import type { TaskName } from '../config/packaged.ts';
-import { ExplainedError } from '../errors.ts';
-import { runFolderOf, type TrainingOptions, wholeNumber, withTrainingOptions } from './options.ts';
+import { ExplainedError, UserError } from '../errors.ts';
+import type { Job } from '../experiments/sweep/plan.ts';
+import { collect, runFolderOf, type TrainingOptions, wholeNumber, withTrainingOptions } from './options.ts';
 import { print, printJson } from './output.ts';
 
 interface Options extends TrainingOptions {
-  jobs: number;
+  launcher: 'local' | 'slurm';
+  jobs?: number;
+  sbatch?: string[];
   dryRun?: boolean;
 }
 
@@ -16,24 +19,33 @@ export function sweepCommand(task: TaskName): Command {
       .description('train every member of a grid of configs, or resume doing so')
       .requiredOption('--config <file>', 'a sweep file, or the name of a packaged sweep'),
   )
-    .option('--jobs <n>', 'members that train at once, spread over the GPUs', wholeNumber(1), 1)
+    .option('--jobs <n>', 'members that train at once (default: 1 here, any number on Slurm)', wholeNumber(1))
+    .addOption(new Option('--launcher <name>', 'where members run').choices(['local', 'slurm']).default('local'))
+    .option('--sbatch <option>', 'pass this on to sbatch, as in --sbatch=--time=4:00:00; may be repeated', collect)
     .option('--dry-run', 'check every config and list the members, and train nothing')
     .action((options: Options) => sweep(task, options));
 }
 
+export function sweepJobCommand(): Command {
+  return new Command('sweep-job').argument('<file>').action(async (file: string) => {
+    const { runArrayElement } = await import('../experiments/sweep/slurm.ts');
+    if (!(await runArrayElement(file))) process.exitCode = 1;
+  });
+}
+
 async function sweep(task: TaskName, options: Options): Promise<void> {
+  if (options.sbatch && options.launcher !== 'slurm') throw new UserError('--sbatch needs --launcher slurm.');
   const { loadSweep } = await import('../config/sweep.ts');
   const members = loadSweep(task, options.config, options.set);
   const out = runFolderOf(task, options);
 
   const { planJobs } = await import('../experiments/sweep/plan.ts');
   const { claimSweepFolder, statusOf } = await import('../experiments/sweep/folder.ts');
-  const { runJobs } = await import('../experiments/sweep/run.ts');
   const { headlineOf } = await import('../report/headline.ts');
   const { requireMetrics } = await import('../training/run-folder.ts');
   const jobs = planJobs(members);
   using _claim = options.dryRun ? undefined : claimSweepFolder(out, task, members);
-  const failed = options.dryRun ? [] : await runJobs(jobs, { ...options, task, out });
+  const failed = options.dryRun ? [] : await launch(jobs, task, out, options);
 
   const rows = jobs.map((job) => {
     const status = failed.includes(job) ? 'failed' : statusOf(out, job);
@@ -50,4 +62,12 @@ async function sweep(task: TaskName, options: Options): Promise<void> {
       `${failed.length} of ${jobs.length} members failed. Mend the cause above, and run the same command again.`,
     );
   }
+}
+
+/** Gives the jobs that have failed so far. */
+async function launch(jobs: Job[], task: TaskName, out: string, options: Options): Promise<Job[]> {
+  const { runJobs } = await import('../experiments/sweep/run.ts');
+  const { submitSweep } = await import('../experiments/sweep/slurm.ts');
+  if (options.launcher === 'slurm') return submitSweep(jobs, { ...options, task, out });
+  return runJobs(jobs, { ...options, task, out, jobs: options.jobs ?? 1 });
 }

@@ -30,6 +30,7 @@ export const rapsSchema = z.strictObject({
   data: z.strictObject({
     train: path,
     validation: path,
+    test: path.optional(),
     relations: path.optional(),
     descriptions: z.boolean().default(true),
   }),
@@ -47,6 +48,8 @@ export const rapsSchema = z.strictObject({
     .strictObject({
       every: count.default(1000),
       episodes: z.int().min(2).default(4000),
+      /** The most of each relation that episodes are drawn from. */
+      sentences: count.optional(),
       /** Apart from `seed`, so that runs with different seeds are scored on the same episodes. */
       seed: z.int().nonnegative().default(0),
       ...evaluationKeys,

@@ -39,4 +39,9 @@ export class Random {
       return items[index];
     });
   }
+
+  /** All the items, in their order, unless they are more than `most`: then a sample. */
+  upTo<Item>(items: Item[], most = Infinity): Item[] {
+    return items.length > most ? this.sample(items, most) : items;
+  }
 }

@@ -1,15 +1,8 @@
-import Table from 'cli-table3';
 import type { ExperimentMetrics, ModelSummary } from '../experiments/humset/summary.ts';
 import { type Averages, meanMacroF1, type Scores } from '../models/adapters/metrics.ts';
+import { asText } from './table-formats.ts';
 
 const figure = (value: number | undefined): string => value?.toFixed(3) ?? '';
-
-function table(title: string, head: string[], rows: string[][]): string {
-  const colAligns = head.map((_, column) => (column === 0 ? 'left' : 'right') as Table.HorizontalAlignment);
-  const drawn = new Table({ head, colAligns, style: { head: [], border: [], compact: true } });
-  drawn.push(...rows);
-  return `${title}\n${drawn}`;
-}
 
 /** One model's macro scores by category, with F1 by language where the rows have more than one. */
 export function scoreTable(model: string, split: string, scores: Scores): string {
@@ -17,7 +10,7 @@ export function scoreTable(model: string, split: string, scores: Scores): string
     [averages.macro_precision, averages.macro_recall, averages.macro_f1].map(figure);
   const found = Object.keys(Object.values(scores)[0].by_lang ?? {});
   const languages = found.length > 1 ? found : [];
-  return table(
+  return asText(
     `${model} on ${split}: macro scores with tuned thresholds, and at 0.5`,
     ['', 'P', 'R', 'F1', 'P 0.5', 'R 0.5', 'F1 0.5', ...languages.map((language) => `F1 ${language}`)],
     Object.entries(scores).map(([category, score]) => [
@@ -44,7 +37,7 @@ export function experimentTables({
     categories.every((name) => own.has(name))
       ? meanMacroF1(Object.fromEntries([...own].filter(([name]) => categories.includes(name))))
       : undefined;
-  const comparison = table(
+  const comparison = asText(
     `Macro F1 on ${split}, with thresholds tuned on validation`,
     ['', ...Object.keys(models)],
     [

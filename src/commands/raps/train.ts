@@ -19,6 +19,7 @@ export const trainCommand: Command = withTrainingOptions(
   const metrics = await trainRaps(config, out, options.device);
   if (options.json || !metrics.results) return printJson(metrics);
   await print(`${describeScore('validation', metrics.results.validation)}, at step ${metrics.best_step}`);
+  if (metrics.results.test) await print(describeScore('test', metrics.results.test));
 
   const example = (file: string): string => shellPath(join(packageRoot, 'examples', 'relations', file));
   suggest('raps', [

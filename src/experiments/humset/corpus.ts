@@ -22,11 +22,11 @@ export async function readCorpus(
   names: string[],
   texts: TextMaker,
 ): Promise<LabelledCorpus> {
-  const { text, max_train_rows: limit = Infinity } = config.data;
+  const { text, max_train_rows } = config.data;
   const rows = await readLabelledText(paths.train, { text, categories: names });
   const categories = names.map((name, column) => ({ name, labels: labelsOf(config, name, rows, column, paths.train) }));
   if (config.data.labels) reportUnknownLabels(paths.train, rows, categories);
-  const sample = limit < rows.length ? new Random(config.seed, 'sample').sample(rows, limit) : rows;
+  const sample = new Random(config.seed, 'sample').upTo(rows, max_train_rows);
   return {
     texts,
     categories,

@@ -1,7 +1,7 @@
 import { fetchDataFile } from '../../data/datasets.ts';
 import { readTexts } from '../../data/labelled-text.ts';
 import { type DeviceChoice, type Runtime, startEngine } from '../../engine/devices.ts';
-import { score } from '../../models/adapters/evaluation.ts';
+import { outcomesOn, score } from '../../models/adapters/evaluation.ts';
 import type { Scores } from '../../models/adapters/metrics.ts';
 import type { Tokens } from '../../models/adapters/tagger.ts';
 import { readSplit } from './corpus.ts';
@@ -45,7 +45,7 @@ export async function evaluateHumset(request: EvaluationRequest): Promise<Evalua
   const split = await readSplit(await fetchDataFile(request.data), text, categories, model.texts);
   let scores: Scores = {};
   for (const { tagger, thresholds } of model.taggers) {
-    scores = { ...scores, ...(await score(tagger, split, thresholds, { label: 'Scoring' })) };
+    scores = { ...scores, ...score(tagger, await outcomesOn(tagger, split, { label: 'Scoring' }), thresholds) };
   }
   return { task: 'humset', model: chosen.name, runtime: await startEngine(request.device), results: { eval: scores } };
 }

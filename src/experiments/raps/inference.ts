@@ -50,7 +50,7 @@ export async function evaluateRaps(
 
   using extractor = await loadExtractor(request);
   const relations = extractor.prepare(request.data, instances, await relationTextsIn(request.relations));
-  const score = await evaluate(extractor.model, relations, plan, { label: 'Encoding' });
+  const { score } = await evaluate(extractor.model, relations, plan, { label: 'Encoding' });
   return { task: 'raps', runtime: await startEngine(request.device), results: { eval: score } };
 }
 

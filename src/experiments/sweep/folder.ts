@@ -17,7 +17,7 @@ const CONFIGS = 'configs';
 /** The content of sweep.json. */
 export interface SweepIndex {
   task: TaskName;
-  members: Pick<Member, 'name' | 'coordinates'>[];
+  members: Omit<Member, 'config'>[];
 }
 
 /** A folder of run folders, which this process has to itself. */
@@ -30,12 +30,12 @@ export function claimSweepFolder(out: string, task: TaskName, members: Member[])
   const lock = lockIfFree(join(out, '.lock'));
   if (!lock)
     throw new UserError(`Another sweep is running in ${out}. Wait for it, or choose another folder with --out.`);
-  const index: SweepIndex = { task, members: members.map(({ name, coordinates }) => ({ name, coordinates })) };
+  const index: SweepIndex = { task, members: members.map(({ config, ...member }) => member) };
   writeJson(join(out, SWEEP_FILE), index);
   return lock;
 }
 
-export function statusOf(out: string, { name, heads }: Job): Metrics['status'] | 'new' {
+export function statusOf(out: string, { name, heads }: Pick<Job, 'name' | 'heads'>): Metrics['status'] | 'new' {
   const metrics = readMetrics<ExperimentMetrics>(join(out, name));
   // A fusion's folder begins as a copy of its adapters'.
   return !metrics || (heads && metrics.model !== heads) ? 'new' : metrics.status;

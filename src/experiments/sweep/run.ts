@@ -22,7 +22,7 @@ export interface SweepSettings {
 
 /**
  * Runs each job in a process of its own, and gives those that failed. A finished one is run too: that takes a moment,
- * and is what finds a folder whose config or data have changed since.
+ * and is what finds a folder whose config or data have changed since. Adapters that are not among `jobs` must be there.
  */
 export async function runJobs(jobs: Job[], settings: SweepSettings): Promise<Job[]> {
   using interruption = new Interruption();
@@ -32,7 +32,7 @@ export async function runJobs(jobs: Job[], settings: SweepSettings): Promise<Job
   const running = new Set<Job>();
 
   async function attempt(job: Job, gpu: string | undefined): Promise<boolean> {
-    if (job.adapters && !(await outcomes.get(job.adapters))) {
+    if (job.adapters && (await outcomes.get(job.adapters)) === false) {
       if (!signal.aborted) notice(`[${job.name}] FAILED, as its adapters did.`);
       return false;
     }

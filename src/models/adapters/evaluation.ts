@@ -22,26 +22,25 @@ export class Split {
   }
 }
 
-/** Thresholds are indexed by category and label. Only validation may ask for them to be tuned. */
-export async function score(
-  tagger: Tagger,
-  split: Split,
-  thresholds: number[][] | 'tune',
-  watch: Watch,
-): Promise<Scores> {
+/** Indexed by category and row. */
+export async function outcomesOn(tagger: Tagger, split: Split, watch: Watch): Promise<Outcome[][]> {
   const examples = split.examples(tagger);
   const probabilities = await tagger.probabilities(examples, watch);
-  const scores = tagger.spec.categories.map(({ name, labels }, category) => {
-    const outcomes = examples.map(
-      ({ targets }, row): Outcome => ({
-        truth: targets[category],
-        probabilities: probabilities[row][category],
-        lang: split.rows[row].lang,
-      }),
-    );
-    const used =
-      thresholds === 'tune' ? labels.map((_, label) => tuneThreshold(outcomes, label)) : thresholds[category];
-    return [name, scoreCategory(labels, outcomes, used)];
+  return tagger.spec.categories.map((_, category) =>
+    examples.map(({ targets }, row) => ({
+      truth: targets[category],
+      probabilities: probabilities[row][category],
+      lang: split.rows[row].lang,
+    })),
+  );
+}
+
+/** Thresholds are indexed by category and label. Only validation may ask for them to be tuned. */
+export function score({ spec }: Tagger, outcomes: Outcome[][], thresholds: number[][] | 'tune'): Scores {
+  const scores = spec.categories.map(({ name, labels }, category) => {
+    const own = outcomes[category];
+    const used = thresholds === 'tune' ? labels.map((_, label) => tuneThreshold(own, label)) : thresholds[category];
+    return [name, scoreCategory(labels, own, used)];
   });
   return Object.fromEntries(scores);
 }

@@ -6,8 +6,9 @@ import { Random } from '../../engine/random.ts';
 import { writeJson } from '../../files.ts';
 import { describeEncoder } from '../encoder/pretrained.ts';
 import { microBatches, type Task } from '../task.ts';
-import { type Split, score, thresholdsIn } from './evaluation.ts';
+import { outcomesOn, type Split, score, thresholdsIn } from './evaluation.ts';
 import { meanMacroF1, type Scores } from './metrics.ts';
+import { labelOutcomes, writeOutcomes } from './outcomes.ts';
 import { type TaggerDescription, writeDescription } from './saved-tagger.ts';
 import type { Example, Tagger } from './tagger.ts';
 import type { TextMaker } from './texts.ts';
@@ -71,7 +72,7 @@ export function taggingTask(
       ),
 
     async evaluate(signal) {
-      const results = await score(tagger, validation, 'tune', { label: 'Validating', signal });
+      const results = score(tagger, await outcomesOn(tagger, validation, { label: 'Validating', signal }), 'tune');
       const tuned = meanMacroF1(results);
       const plain = mean(Object.values(results).map((category) => category.at_0_5.macro_f1));
       const byCategory = Object.entries(results).map(([name, { macro_f1 }]) => [`macro_f1.${name}`, macro_f1]);
@@ -99,10 +100,17 @@ export function taggingTask(
         writeJson(join(runFolder, ATTENTION_FILE), report);
       }
       const thresholds = thresholdsIn(results, tagger);
-      return {
-        validation: results,
-        test: test && (await score(tagger, test, thresholds, { label: 'Testing', signal })),
-      };
+      const reported = test ?? validation;
+      const outcomes = await outcomesOn(tagger, reported, { label: test ? 'Testing' : 'Validating', signal });
+      const texts = reported.rows.map(({ text }) => text);
+      writeOutcomes(
+        runFolder,
+        spec.categories.map(({ name, labels }, index) => ({
+          category: name,
+          labels: labelOutcomes(labels, outcomes[index], thresholds[index], texts),
+        })),
+      );
+      return { validation: results, test: test && score(tagger, outcomes, thresholds) };
     },
   };
 }

@@ -12,6 +12,7 @@ export interface EpisodeShape {
 
 export interface Relation {
   id: string;
+  name: string;
   /** Absent where the model does not read relation texts. */
   text?: Text;
   sentences: Sentence[];

@@ -1,4 +1,4 @@
-import { argMax, groupsWithin, mean, range, rowsOf, sum } from '../../collections.ts';
+import { argMax, groupsWithin, mean, range, rowsOf, sum, varianceOfMean } from '../../collections.ts';
 import { softmax } from '../../engine/activations.ts';
 import { Random } from '../../engine/random.ts';
 import { read } from '../../engine/tensors.ts';
@@ -25,6 +25,17 @@ export interface RapsScore extends Accuracy {
   alone?: Accuracy;
 }
 
+/** The accuracy on each episode. */
+export interface EpisodeAccuracies {
+  together: number[];
+  alone?: number[];
+}
+
+export interface ScoredEpisodes {
+  score: RapsScore;
+  accuracies: EpisodeAccuracies;
+}
+
 export interface EvaluationPlan extends EpisodeShape {
   episodes: number;
   seed: number;
@@ -38,27 +49,28 @@ export async function evaluate(
   relations: Relation[],
   plan: EvaluationPlan,
   watch: Watch,
-): Promise<RapsScore> {
+): Promise<ScoredEpisodes> {
   const episodes = range(plan.episodes).map((index) =>
     sampleEpisode(relations, plan, new Random(plan.seed, 'evaluation', index)),
   );
   using encoded = await model.encodeAll(episodes.flatMap(textsOf), watch);
 
-  async function accuracyWith(mode: QueryMode): Promise<Accuracy> {
+  async function accuraciesWith(mode: QueryMode): Promise<number[]> {
     const answers = await answersTo(model, encoded, episodes, mode, watch.signal);
-    return withInterval(
-      episodes.map(({ labels }, index) => mean(labels.map((label, at) => Number(answers[index][at] === label)))),
-    );
+    return episodes.map(({ labels }, index) => mean(labels.map((label, at) => Number(answers[index][at] === label))));
   }
 
-  return {
-    ...(await accuracyWith('together')),
+  const together = await accuraciesWith('together');
+  const alone = plan.shots > 1 ? await accuraciesWith('alone') : undefined;
+  const score = {
+    ...withInterval(together),
     ways: plan.ways,
     shots: plan.shots,
     episodes: plan.episodes,
     shortened: shortenedCount(relations),
-    alone: plan.shots > 1 ? await accuracyWith('alone') : undefined,
+    alone: alone && withInterval(alone),
   };
+  return { score, accuracies: { together, alone } };
 }
 
 /** The likeliest relation of each query, by episode. The episodes must have one shape. */
@@ -110,9 +122,7 @@ function vectorsHeld({ support, queries }: Episode): number {
 
 /** The normal interval of a mean. */
 export function withInterval(accuracies: number[]): Accuracy {
-  const accuracy = mean(accuracies);
-  const variance = sum(accuracies.map((each) => (each - accuracy) ** 2)) / (accuracies.length - 1);
-  return { accuracy, ci95: 1.96 * Math.sqrt(variance / accuracies.length) };
+  return { accuracy: mean(accuracies), ci95: 1.96 * Math.sqrt(varianceOfMean(accuracies)) };
 }
 
 export function shortenedCount(relations: Relation[]): number {

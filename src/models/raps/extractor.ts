@@ -90,6 +90,7 @@ export class Extractor implements Disposable {
     };
     const relations = [...instances].map(([id, examples]) => ({
       id,
+      name: known.get(id)?.name ?? id,
       text: this.model.matcher.usesRelations ? this.texts.relation(textOf(id)) : undefined,
       sentences: examples.map((instance) => this.texts.distinctSentence(instance)),
     }));

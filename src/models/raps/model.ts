@@ -69,13 +69,17 @@ export class Raps {
   /** Encodes any number of texts for inference. */
   async encodeAll(texts: Iterable<Text>, watch?: Watch): Promise<EncodedTexts> {
     const distinct = [...new Set(texts)];
-    const infer = async (batch: Text[]): Promise<Float32Array[]> =>
-      rowsOf(await read(() => this.vectors(batch, noDropout)), batch.length);
-    const rows = await inferInBatches(distinct, infer, watch);
+    const rows = await this.vectorsOf(distinct, watch);
     const size = rows[0].length;
     const table = new Float32Array(rows.length * size);
     for (const [index, row] of rows.entries()) table.set(row, index * size);
     return new EncodedTexts(distinct, tensorOf(table, [rows.length, size]));
+  }
+
+  vectorsOf(texts: Text[], watch?: Watch): Promise<Float32Array[]> {
+    const infer = async (batch: Text[]): Promise<Float32Array[]> =>
+      rowsOf(await read(() => this.vectors(batch, noDropout)), batch.length);
+    return inferInBatches(texts, infer, watch);
   }
 
   /** [texts, 2 × width] */

@@ -1,0 +1,146 @@
+import { basename, join } from 'node:path';
+import { groupedBy, mean } from '../collections.ts';
+import type { HumsetConfig } from '../config/humset.ts';
+import type { ExperimentMetrics, ModelSummary } from '../experiments/humset/summary.ts';
+import type { Scores } from '../models/adapters/metrics.ts';
+import { type CategoryOutcomes, type Mistake, readOutcomes } from '../models/adapters/outcomes.ts';
+import { heatMap, lineChart } from './charts.ts';
+import { comparisonTables, type Measurement } from './comparison.ts';
+import type { Figure, Report, Table } from './content.ts';
+import { type Curve, lossFigure, readCurve } from './curves.ts';
+import { publishedMacroF1 } from './published.ts';
+import { macroF1Contributions, meanByItem } from './statistics.ts';
+import { nameOf, storedConfig, type Trial } from './trials.ts';
+
+const MEAN = 'mean of all';
+
+interface Model extends Trial<ExperimentMetrics> {
+  summary: ModelSummary;
+  config: HumsetConfig;
+  split: 'validation' | 'test';
+  scores: Scores;
+  outcomes: CategoryOutcomes[];
+}
+
+export function humsetReport(trials: Trial<ExperimentMetrics>[], control?: string): Report {
+  const models = trials.map(modelOf);
+  const variants = [...groupedBy(models, ({ variant }) => nameOf(variant))];
+  const curves = models.flatMap(({ folder, summary, variant }) =>
+    summary.folders.map((stage) => readCurve(join(folder, stage), basename(stage), nameOf(variant))),
+  );
+  return {
+    title: 'HumSet',
+    comparisons: [...groupedBy(models, ({ split }) => split)].flatMap(([split, own]) => f1Tables(own, split, control)),
+    figures: [f1Figure(curves), lossFigure(curves), ...variants.flatMap(([name, own]) => attentionFigure(name, own))],
+    details: variants.map(([name, own]) => labelTable(name, own)),
+  };
+}
+
+function modelOf(trial: Trial<ExperimentMetrics>): Model {
+  const { model = 'adapters', models = {} } = trial.metrics;
+  const summary = models[model] as ModelSummary;
+  const stages = summary.folders.map((stage) => join(trial.folder, stage));
+  const { validation, test } = summary.results;
+  return {
+    ...trial,
+    summary,
+    config: storedConfig(stages[0]),
+    split: test ? 'test' : 'validation',
+    scores: test ?? validation,
+    outcomes: stages.flatMap(readOutcomes),
+  };
+}
+
+function f1Tables(models: Model[], split: string, control?: string): Table[] {
+  const measurements = models.flatMap(({ variant, config, metrics, scores, outcomes }): Measurement[] => {
+    const shared = { variant, seed: config.seed, sample: metrics.data[split] };
+    const own = outcomes.map(({ category, labels }) => ({
+      ...shared,
+      column: category,
+      contributions: macroF1Contributions(labels, scores[category].rows),
+    }));
+    // A mean over some of the categories would not be comparable.
+    const whole =
+      own
+        .map(({ column }) => column)
+        .sort()
+        .join() === metrics.categories?.toSorted().join();
+    const contributions = meanByItem(own.map((each) => each.contributions));
+    return whole && own.length > 1 ? [...own, { ...shared, column: MEAN, contributions }] : own;
+  });
+  const baselines = models.filter(({ metrics }) => metrics.model === 'baseline');
+  return comparisonTables({
+    split,
+    title: `Macro F1 on ${split}`,
+    items: 'rows',
+    format: (score) => score.toFixed(3),
+    measurements,
+    published: baselines.map(({ config }) => publishedMacroF1(config)).find(({ length }) => length > 0) ?? [],
+    control,
+  });
+}
+
+function f1Figure(curves: Curve[]): Figure {
+  const prefix = 'macro_f1.';
+  const points = curves.flatMap(({ series, evaluations }) =>
+    evaluations.flatMap((line) =>
+      Object.entries(line)
+        .filter(([key]) => key.startsWith(prefix))
+        .map(([key, f1]) => ({ panel: key.slice(prefix.length), series, x: line.epoch, y: Number(f1) })),
+    ),
+  );
+  return {
+    name: 'validation',
+    title: 'Validation macro F1 by epoch',
+    note: "The mean over seeds. A fusion's epochs are its own, after its adapters have been trained.",
+    chart: lineChart(points, { x: 'epoch', y: 'macro F1' }, 'dots'),
+  };
+}
+
+function attentionFigure(variant: string, seeds: Model[]): Figure[] {
+  const tiles = seeds
+    .flatMap(({ summary }) => Object.entries(summary.attention ?? {}))
+    .flatMap(([panel, { adapters, layers, mean: byLayer }]) =>
+      byLayer.flatMap((row, layer) =>
+        row.map((value, at) => ({ panel, x: adapters[at], y: placeOf(layers[layer]), value })),
+      ),
+    );
+  const figure = {
+    name: `attention-${variant}`,
+    title: `Fusion attention: ${variant}`,
+    note: 'A panel for each fusion. The mean over validation tokens and seeds.',
+    chart: heatMap(tiles, { x: 'adapter', y: 'layer', value: 'attention' }),
+  };
+  return tiles.length > 0 ? [figure] : [];
+}
+
+/** From a module's name, such as bert.encoder.layer.0.attention.output.adapter_fusion_layer. */
+function placeOf(module: string): string {
+  const layer = Number(/layer\.(\d+)/.exec(module)?.[1]) + 1;
+  return module.includes('.attention.') ? `${layer}, attention` : `${layer}`;
+}
+
+function labelTable(variant: string, seeds: Model[]): Table {
+  const [{ outcomes, split }] = seeds;
+  const listed = (mistakes: Mistake[]): string =>
+    mistakes.map(({ text, probability }) => `(${probability.toFixed(2)}) ${text.replace(/\s+/g, ' ')}`).join('\n');
+  const head = ['category', 'label', 'surest false alarms', 'surest misses', 'rows', 'precision', 'recall', 'F1'];
+  const entries = outcomes.flatMap(({ category, labels }) =>
+    labels.map(({ label, actual, false_alarms, misses }) => ({
+      words: [category, label, listed(false_alarms), listed(misses)],
+      rows: actual.length,
+      figures: (['precision', 'recall', 'f1'] as const).map((figure) =>
+        mean(seeds.map(({ scores }) => scores[category].labels[label][figure])),
+      ),
+    })),
+  );
+  return {
+    name: `labels-${variant}`,
+    title: `Labels on ${split}: ${variant}`,
+    note: "Scores are means over seeds. The mistakes, with their probabilities, are the first seed's.",
+    head,
+    textColumns: 4,
+    rows: entries.map(({ words, rows, figures }) => [...words, `${rows}`, ...figures.map((x) => x.toFixed(3))]),
+    records: [head, ...entries.map(({ words, rows, figures }) => [...words, rows, ...figures])],
+  };
+}
