@@ -19,7 +19,7 @@ OP_INPUTS, OP_OUTPUTS, OP_ATTRIBUTES = 2, 3, 4
 ARGUMENT_TYPE, ARGUMENT_TYPE_ATTRIBUTE, ARGUMENT_COUNT_ATTRIBUTE = 3, 4, 5
 ATTRIBUTE_KIND, ATTRIBUTE_DEFAULT = 2, 3
 KERNEL_DEVICE, KERNEL_CONSTRAINTS, KERNEL_HOST_ARGUMENTS, KERNEL_LABEL = 2, 3, 4, 5
-CONSTRAINT_ALLOWED, VALUE_LIST, VALUE_TYPE = 2, 1, 6
+CONSTRAINT_ALLOWED, VALUE_LIST, VALUE_STRING, VALUE_TYPE = 2, 1, 2, 6
 
 FLOAT, INT32 = 1, 3
 TYPE_NAMES = {FLOAT: "float32", INT32: "int32", 9: "int64", 10: "bool"}
@@ -93,17 +93,25 @@ def types_of(call: Call, op: Message) -> Types:
     return types | {name.encode(): value for name, value in call["attributes"].items()}
 
 
-def accepts(kernel: Message, types: Types) -> bool:
+def accepts(kernel: Message, op: Message, types: Types) -> bool:
+    """A kernel may also constrain a string attribute. No call sets one of those, so its default counts."""
+    strings = {
+        attribute[NAME][0]: value
+        for attribute in children(op, OP_ATTRIBUTES)
+        for default in children(attribute, ATTRIBUTE_DEFAULT)
+        for value in default[VALUE_STRING]
+    }
     return all(
-        types[constraint[NAME][0]] in b"".join(allowed[VALUE_TYPE])
+        strings[name] in allowed[VALUE_STRING] if name in strings else types[name] in b"".join(allowed[VALUE_TYPE])
         for constraint in children(kernel, KERNEL_CONSTRAINTS)
+        for name in constraint[NAME]
         for value in children(constraint, CONSTRAINT_ALLOWED)
         for allowed in children(value, VALUE_LIST)
     )
 
 
 def verdict(op: Message, types: Types, kernels: list[Message]) -> str:
-    kernel = next((kernel for kernel in kernels if accepts(kernel, types)), None)
+    kernel = next((kernel for kernel in kernels if accepts(kernel, op, types)), None)
     if kernel is None:
         return "FAILED: no GPU kernel"
     result = "ok"
