@@ -3,7 +3,7 @@ import type { TensorFile } from '../formats/tensor-file.ts';
 import { differentiate, type LossTerm } from './autograd.ts';
 import { kernels, type Tensor, tf } from './backend.ts';
 import type { AdamState, AdamUpdate } from './kernels.ts';
-import { fromFile, type Parameter, saveParameters, stackedTensor } from './parameters.ts';
+import { fromFile, type Parameter, saveParameters, tensorAt } from './parameters.ts';
 import { read } from './tensors.ts';
 
 export interface AdamWSettings {
@@ -35,7 +35,10 @@ export class AdamW implements Disposable {
     private readonly settings: AdamWSettings,
     savedMoments?: TensorFile,
   ) {
-    this.banks = groupIntoBanks(parameters).map((members) => new Bank(members, savedMoments));
+    // The vocabulary goes last, so that its gradient can take the memory that stacking the others has freed.
+    this.banks = groupIntoBanks(parameters)
+      .map((members) => new Bank(members, savedMoments))
+      .reverse();
   }
 
   /**
@@ -98,7 +101,7 @@ class Bank {
     const startOf = (moment: Moment): Tensor =>
       savedMoments
         ? stackAndFree(
-            members.map((each) => stackedTensor(fromFile(savedMoments), momentNames(each, moment), each.shape)),
+            members.map((each) => tensorAt({ ...each, names: momentNames(each, moment) }, fromFile(savedMoments))),
           )
         : tf.fill(weights.shape, 0);
     const initial = { weights, firstMoment: startOf('firstMoment'), secondMoment: startOf('secondMoment') };
@@ -128,8 +131,8 @@ class Bank {
   }
 
   private viewsOf(slot: Moment | 'weights'): Tensor[] {
-    const rows = this.members.map(({ names, shape }) => names.length * shape[0]);
-    return tf.tidy(() => tf.split(this.state.read(slot), rows));
+    const sizes = this.members.map(({ names, rows }) => names.length * rows.count);
+    return tf.tidy(() => tf.split(this.state.read(slot), sizes));
   }
 }
 

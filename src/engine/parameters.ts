@@ -1,17 +1,24 @@
-import { range } from '../collections.ts';
+import { groupedBy } from '../collections.ts';
 import { UserError } from '../errors.ts';
 import { writeSafetensors } from '../formats/safetensors.ts';
 import type { RowRange, TensorFile } from '../formats/tensor-file.ts';
 import { kernels, type Tensor, tf } from './backend.ts';
 import { gatherRows } from './ops.ts';
 import { Random } from './random.ts';
+import { type RowReader, runsOf, type Table, tableInShards, tableOnDisk } from './tables.ts';
 import { read } from './tensors.ts';
 
-export interface Parameter {
+/** Where a parameter is in a checkpoint. */
+export interface Place {
   /** Its keys in a checkpoint. With several, the value is those tensors stacked along the first axis. */
   readonly names: string[];
   /** The shape under each name. */
   readonly shape: number[];
+  /** The rows that it holds under each name: all, unless it is a shard of a large table. */
+  readonly rows: RowRange;
+}
+
+export interface Parameter extends Place {
   readonly trainable: boolean;
   /** Replaced at every update, so read it when it is used. */
   value: Tensor;
@@ -38,8 +45,6 @@ export interface WeightSource {
   /** Offered by sources that can give part of a tensor without holding all of it. */
   rowsOf?(name: string, shape: number[]): RowReader;
 }
-
-type RowReader = (rows: RowRange) => Float32Array;
 
 /** A tensor with more values is never whole in JavaScript's memory, which is freed only when the collector likes. */
 export const LARGE_TENSOR: number = 2 ** 25;
@@ -73,9 +78,6 @@ export function fromFile(file: TensorFile): WeightSource {
   return source;
 }
 
-/** Looks rows of a matrix up. */
-export type Table = (rows: number[]) => Tensor;
-
 /** How a model asks for a parameter, without knowing where it comes from or whether it trains. */
 export interface Declare {
   (names: string | string[], shape: number[], initialiser: Initialiser): Parameter;
@@ -91,19 +93,22 @@ export class ParameterSet implements Disposable {
   }
 
   from(source: WeightSource, use: 'trainable' | 'frozen'): Declare {
-    const declare: Declare = (nameOrNames, shape, initialiser) => {
-      const names = [nameOrNames].flat();
-      const value = stackedTensor(source, names, shape, initialiser);
-      const parameter = { names, shape, trainable: use === 'trainable', value };
+    const add = (place: Place, initialiser: Initialiser): Parameter => {
+      const parameter = { ...place, trainable: use === 'trainable', value: tensorAt(place, source, initialiser) };
       this.all.push(parameter);
       return parameter;
     };
+    const declare: Declare = (names, shape, initialiser) =>
+      add({ names: [names].flat(), shape, rows: { start: 0, count: shape[0] } }, initialiser);
     declare.table = (name, shape, initialiser) => {
-      // A frozen vocabulary is most of a multilingual encoder, and a batch reads a few hundred rows of it.
-      const reader = use === 'frozen' ? readerOfLarge(source, name, shape) : undefined;
-      if (reader) return tableOnDisk(reader, shape[1]);
-      const parameter = declare(name, shape, initialiser);
-      return (rows) => gatherRows(parameter.value, rows);
+      const reader = readerOfLarge(source, name, shape);
+      if (!reader) {
+        const parameter = declare(name, shape, initialiser);
+        return (rows) => gatherRows(parameter.value, rows);
+      }
+      if (use === 'frozen') return tableOnDisk(reader, shape[1]);
+      const runs = runsOf({ start: 0, count: shape[0] }, Math.floor(LARGE_TENSOR / shape[1]));
+      return tableInShards(runs.map((rows) => add({ names: [name], shape, rows }, initialiser)));
     };
     return declare;
   }
@@ -112,7 +117,7 @@ export class ParameterSet implements Disposable {
   restore(file: TensorFile): void {
     for (const parameter of this.trainable) {
       parameter.value.dispose();
-      parameter.value = stackedTensor(fromFile(file), parameter.names, parameter.shape);
+      parameter.value = tensorAt(parameter, fromFile(file));
     }
   }
 
@@ -121,14 +126,13 @@ export class ParameterSet implements Disposable {
   }
 }
 
-export function stackedTensor(source: WeightSource, names: string[], shape: number[], initialiser = zeros): Tensor {
+export function tensorAt({ names, shape, rows }: Place, source: WeightSource, initialiser = zeros): Tensor {
   // Reshaping uploads at once. Otherwise the host would hold its copy of every tensor until the first step.
   const upload = (values: Float32Array): Tensor => tf.reshape(tf.tensor1d(values), shape.with(0, -1));
   const partsOf = (name: string): Tensor[] => {
     const reader = readerOfLarge(source, name, shape);
     if (!reader) return [upload(source(name, shape, initialiser))];
-    const starts = range(Math.ceil(shape[0] / ROWS_PER_UPLOAD)).map((part) => part * ROWS_PER_UPLOAD);
-    return starts.map((start) => upload(reader({ start, count: Math.min(ROWS_PER_UPLOAD, shape[0] - start) })));
+    return runsOf(rows, ROWS_PER_UPLOAD).map((run) => upload(reader(run)));
   };
   return tf.tidy(() => tf.concat(names.flatMap(partsOf)));
 }
@@ -138,21 +142,18 @@ function readerOfLarge(source: WeightSource, name: string, shape: number[]): Row
   return kernels.runsOnHost() && tf.util.sizeFromShape(shape) > LARGE_TENSOR ? source.rowsOf?.(name, shape) : undefined;
 }
 
-function tableOnDisk(reader: RowReader, width: number): Table {
-  return (rows) => {
-    const distinct = new Map([...new Set(rows)].map((start) => [start, reader({ start, count: 1 })]));
-    const values = new Float32Array(rows.length * width);
-    for (const [index, row] of rows.entries()) values.set(distinct.get(row) as Float32Array, index * width);
-    return tf.tensor(values, [rows.length, width]);
-  };
-}
-
-/** Writes safetensors, with stacked parameters taken apart again. */
+/** Writes safetensors, with stacked parameters taken apart and shards joined. */
 export async function saveParameters(path: string, parameters: Parameter[]): Promise<void> {
-  const byName = new Map(parameters.flatMap((parameter) => parameter.names.map((name) => [name, parameter] as const)));
-  const shapes = new Map([...byName].map(([name, { shape }]) => [name, shape]));
-  await writeSafetensors(path, shapes, (name) => {
-    const { names, shape, value } = byName.get(name) as Parameter;
-    return read(() => tf.slice(value, names.indexOf(name) * shape[0], shape[0]));
+  const pieces = parameters.flatMap(({ names, shape, rows, value }) =>
+    names.map((name, index) => ({
+      name,
+      shape,
+      read: () => read(() => tf.slice(value, index * rows.count, rows.count)),
+    })),
+  );
+  const byName = groupedBy(pieces, ({ name }) => name);
+  const shapes = new Map(pieces.map(({ name, shape }) => [name, shape]));
+  await writeSafetensors(path, shapes, async function* (name) {
+    for (const piece of byName.get(name) ?? []) yield piece.read();
   });
 }

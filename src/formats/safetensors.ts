@@ -35,21 +35,24 @@ export function openSafetensors(path: string): TensorFile {
   return tensorFile(file, tensors);
 }
 
-/** Writes float32 tensors in the order of `shapes`, holding one in memory at a time. */
+/** Writes float32 tensors in the order of `shapes`, holding one piece of one in memory at a time. */
 export async function writeSafetensors(
   path: string,
   shapes: ReadonlyMap<string, number[]>,
-  read: (name: string) => Promise<Float32Array>,
+  piecesOf: (name: string) => AsyncIterable<Float32Array> | Float32Array[],
 ): Promise<void> {
   const file = await open(path, 'w');
   try {
     await file.appendFile(encodeHeader(shapes));
     for (const [name, shape] of shapes) {
-      const values = await read(name);
-      if (values.length !== elementCount(shape)) {
-        throw new Error(`"${name}" has ${values.length} values, which do not fill the shape [${shape}]`);
+      let written = 0;
+      for await (const values of piecesOf(name)) {
+        await file.appendFile(new Uint8Array(values.buffer, values.byteOffset, values.byteLength));
+        written += values.length;
       }
-      await file.appendFile(new Uint8Array(values.buffer, values.byteOffset, values.byteLength));
+      if (written !== elementCount(shape)) {
+        throw new Error(`"${name}" has ${written} values, which do not fill the shape [${shape}]`);
+      }
     }
     await file.sync();
   } finally {

@@ -24,7 +24,7 @@ function tensorsIn(...parts: string[]): Tensors {
 async function save(path: string, tensors: Tensors): Promise<string> {
   const byName = new Map(tensors);
   const shapes = new Map(tensors.map(([name, { shape }]) => [name, shape]));
-  await writeSafetensors(path, shapes, async (name) => (byName.get(name) as HostTensor).data);
+  await writeSafetensors(path, shapes, (name) => [(byName.get(name) as HostTensor).data]);
   return path;
 }
 

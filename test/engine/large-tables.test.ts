@@ -1,6 +1,16 @@
+import { readFileSync } from 'node:fs';
 import { beforeAll, expect, test } from 'vitest';
+import { AdamW } from '../../src/engine/adamw.ts';
 import { startEngine } from '../../src/engine/devices.ts';
-import { fromFile, LARGE_TENSOR, ParameterSet, type WeightSource, zeros } from '../../src/engine/parameters.ts';
+import { sumSquares } from '../../src/engine/ops.ts';
+import {
+  fromFile,
+  LARGE_TENSOR,
+  ParameterSet,
+  saveParameters,
+  type WeightSource,
+  zeros,
+} from '../../src/engine/parameters.ts';
 import { read } from '../../src/engine/tensors.ts';
 import { openSafetensors, writeSafetensors } from '../../src/formats/safetensors.ts';
 import { scratchFiles } from '../data/scratch-files.ts';
@@ -15,13 +25,13 @@ let source: WeightSource;
 beforeAll(async () => {
   await startEngine('cpu');
   const path = scratchFile('model.safetensors', '');
-  await writeSafetensors(path, new Map([['words', SHAPE]]), async () => values);
+  await writeSafetensors(path, new Map([['words', SHAPE]]), () => [values]);
   source = fromFile(openSafetensors(path));
 });
 
 test.each([
   ['frozen', 0],
-  ['trainable', 1],
+  ['trainable', 2],
 ])('a large %s table gives its rows, and holds %d tensors', async (use, held) => {
   using parameters = new ParameterSet();
   const table = parameters.from(source, use).table('words', SHAPE, zeros);
@@ -29,6 +39,36 @@ test.each([
   const expected = rows.flatMap((row) => [...values.subarray(row * WIDTH, (row + 1) * WIDTH)]);
   expect([...(await read(() => table(rows)))]).toEqual(expected);
   expect(parameters.all).toHaveLength(held);
+});
+
+test('a table in shards trains, saves and resumes as a whole one does', async () => {
+  const settings = { betas: [0.9, 0.99], epsilon: 1e-8, bias_correction: true, weight_decay: 0.1, clip_norm: 0 };
+  async function trained(from: WeightSource, resume: boolean) {
+    using parameters = new ParameterSet();
+    const table = parameters.from(from, 'trainable').table('words', SHAPE, zeros);
+    const [weights, moments] = ['weights', 'moments'].map((name) => scratchFile(name, ''));
+    const step = (optimiser: AdamW, number: number, rows: number[]) =>
+      optimiser.step([{ weight: 1, compute: () => sumSquares(table(rows)) }], number, 0.5);
+
+    let optimiser = new AdamW(parameters.trainable, settings);
+    await step(optimiser, 1, [SHAPE[0] - 1, 0, SHAPE[0] - 3, SHAPE[0] - 4, 0]);
+    if (resume) {
+      await saveParameters(weights, parameters.all);
+      await optimiser.saveMoments(moments);
+      optimiser[Symbol.dispose]();
+      parameters.restore(openSafetensors(weights));
+      optimiser = new AdamW(parameters.trainable, settings, openSafetensors(moments));
+    }
+    await step(optimiser, 2, [7]);
+    optimiser[Symbol.dispose]();
+    await saveParameters(weights, parameters.all);
+    return { tensors: parameters.all.length, bytes: readFileSync(weights) };
+  }
+
+  const whole = await trained(() => values, false);
+  const sharded = await trained(source, true);
+  expect([whole.tensors, sharded.tensors]).toEqual([1, 2]);
+  expect(sharded.bytes.equals(whole.bytes)).toBe(true);
 });
 
 test('a misshapen table is refused before any row is wanted', () => {

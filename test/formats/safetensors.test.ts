@@ -86,7 +86,7 @@ describe('writeSafetensors', () => {
       ['z', [1, 2]],
       ['é', []],
     ]);
-    await writeSafetensors(path, shapes, async (name) => (name === 'z' ? values.subarray(1, 3) : values.subarray(3)));
+    await writeSafetensors(path, shapes, (name) => [name === 'z' ? values.subarray(1, 3) : values.subarray(3)]);
     const bytes = readFileSync(path);
     const dataStart = 8 + Number(bytes.readBigUInt64LE());
     expect(dataStart % 8).toBe(0);
@@ -109,14 +109,14 @@ describe('writeSafetensors', () => {
     });
     const property = fc.asyncProperty(fc.dictionary(fc.string({ unit: 'grapheme' }), tensor), async (tensors) => {
       const shapes = new Map(Object.entries(tensors).map(([name, { shape }]) => [name, shape]));
-      await writeSafetensors(path, shapes, async (name) => Float32Array.from(tensors[name].values));
+      await writeSafetensors(path, shapes, (name) => [Float32Array.from(tensors[name].values)]);
       expect(contentsOf(openSafetensors(path))).toEqual(tensors);
     });
     await fc.assert(property, { seed: 1, numRuns: 40 });
   });
 
   it('refuses values that do not fill their shape', async () => {
-    const writing = writeSafetensors(temporaryFile(''), new Map([['a', [2, 2]]]), async () => new Float32Array(3));
+    const writing = writeSafetensors(temporaryFile(''), new Map([['a', [2, 2]]]), () => [new Float32Array(3)]);
     await expect(writing).rejects.toThrow('"a" has 3 values');
   });
 });

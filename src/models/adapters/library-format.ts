@@ -165,6 +165,6 @@ export class LibraryWriter {
       encoder_fingerprint: fingerprintOf(this.encoder),
     });
     const shapes = new Map([...this.weights.shapes].filter(([key]) => belongs(key)));
-    await writeSafetensors(join(folder, FILES[part].weights[0]), shapes, async (key) => this.weights.read(key).data);
+    await writeSafetensors(join(folder, FILES[part].weights[0]), shapes, (key) => [this.weights.read(key).data]);
   }
 }

@@ -5,7 +5,8 @@ import { AttentionLayout } from '../../engine/attention-layout.ts';
 import type { Dropout } from '../../engine/dropout.ts';
 import { Dense, LayerNorm } from '../../engine/layers.ts';
 import { add, gatherRows, matMul } from '../../engine/ops.ts';
-import { type Declare, normal, type Table } from '../../engine/parameters.ts';
+import { type Declare, normal } from '../../engine/parameters.ts';
+import type { Table } from '../../engine/tables.ts';
 import { scope, type Tensor } from '../../engine/tensors.ts';
 import { type Architecture, familyOf, firstPosition } from './architecture.ts';
 
