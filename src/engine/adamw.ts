@@ -1,6 +1,6 @@
 import { sum } from '../collections.ts';
 import type { TensorFile } from '../formats/tensor-file.ts';
-import { differentiate, type LossTerm } from './autograd.ts';
+import { differentiate, type Gradients, type LossTerm } from './autograd.ts';
 import { kernels, type Tensor, tf } from './backend.ts';
 import type { AdamState, AdamUpdate } from './kernels.ts';
 import { fromFile, type Parameter, saveParameters, tensorAt } from './parameters.ts';
@@ -35,10 +35,7 @@ export class AdamW implements Disposable {
     private readonly settings: AdamWSettings,
     savedMoments?: TensorFile,
   ) {
-    // The vocabulary goes last, so that its gradient can take the memory that stacking the others has freed.
-    this.banks = groupIntoBanks(parameters)
-      .map((members) => new Bank(members, savedMoments))
-      .reverse();
+    this.banks = groupIntoBanks(parameters).map((members) => new Bank(members, savedMoments));
   }
 
   /**
@@ -48,17 +45,19 @@ export class AdamW implements Disposable {
   async step(terms: LossTerm[], number: number, rate: number, meanwhile?: () => void): Promise<StepReport> {
     const leaves = this.banks.flatMap((bank) => bank.members.map((member) => member.value));
     const { loss: lossTensor, gradients } = differentiate(terms, leaves);
-    const stacked = this.banks.map((bank) => stackAndFree(bank.members.map(({ value }) => gradients.take(value))));
+    const stacked = this.banks.map((bank) => bank.gradientIn(gradients));
     meanwhile?.();
 
-    const [loss, ...halves] = await read(() => tf.stack([lossTensor, ...stacked.map(kernels.halfSumSquares)]));
+    const halfSquareOf = ({ values }: BankGradient): Tensor => tf.tidy(() => kernels.halfSumSquares(values()));
+    const [loss, ...halves] = await read(() => tf.stack([lossTensor, ...stacked.map(halfSquareOf)]));
     const gradientNorm = Math.sqrt(2 * sum(halves));
     if (Number.isFinite(loss + gradientNorm)) {
       const clip = Math.min(1, (this.settings.clip_norm || Infinity) / (gradientNorm + 1e-6));
       const update = this.updateFor(number, rate);
       for (const [index, bank] of this.banks.entries()) bank.update(stacked[index], clip, update);
     }
-    tf.dispose([lossTensor, stacked]);
+    lossTensor.dispose();
+    for (const { free } of stacked) free();
     return { loss, gradientNorm };
   }
 
@@ -89,6 +88,11 @@ export class AdamW implements Disposable {
   }
 }
 
+interface BankGradient {
+  values(): Tensor;
+  free(): void;
+}
+
 /** Parameters with rows of one width, stored as one tensor so that a few calls update them all. Each is a view of it. */
 class Bank {
   readonly state: AdamState;
@@ -110,10 +114,20 @@ class Bank {
     this.refreshMembers();
   }
 
-  update(gradient: Tensor, clip: number, update: AdamUpdate): void {
+  /** A shard's gradient stays as a few rows between its uses, so a large table's is never dense all at once. */
+  gradientIn(gradients: Gradients): BankGradient {
+    const [{ value, rows, shape }, ...others] = this.members;
+    if (others.length === 0 && rows.count < shape[0]) {
+      return { values: () => gradients.peek(value), free: () => gradients.free(value) };
+    }
+    const stacked = stackAndFree(this.members.map((member) => gradients.take(member.value)));
+    return { values: () => tf.clone(stacked), free: () => stacked.dispose() };
+  }
+
+  update({ values }: BankGradient, clip: number, update: AdamUpdate): void {
     for (const member of this.members) member.value.dispose();
     const shrink = decays(this.members[0]) ? update.shrink : 1;
-    tf.tidy(() => this.state.update(clip < 1 ? tf.mul(gradient, clip) : gradient, { ...update, shrink }));
+    tf.tidy(() => this.state.update(clip < 1 ? tf.mul(values(), clip) : values(), { ...update, shrink }));
     this.refreshMembers();
   }
 

@@ -125,18 +125,26 @@ export class Gradients {
 
   /** Hands the sum over to the caller. */
   take(tensor: Tensor): Tensor {
-    this.densify(tensor);
-    const sum = this.sums.get(tensor.id) ?? tf.fill(tensor.shape, 0);
-    this.sums.delete(tensor.id);
+    const sum = this.peek(tensor);
+    this.free(tensor);
     return sum;
   }
 
-  private densify(tensor: Tensor): void {
-    const parts = this.rowParts.get(tensor.id);
-    if (!parts) return;
-    this.rowParts.delete(tensor.id);
-    const [rows, indices] = [parts.map((part) => part.rows), parts.map((part) => part.indices)];
-    tf.tidy(() => this.add(tensor, kernels.scatterRows(tf.concat(rows), tf.concat(indices), tensor.shape[0])));
-    tf.dispose([rows, indices]);
+  /** As `take`, but the sum can be asked for again. Rows are made dense anew each time. */
+  peek(tensor: Tensor): Tensor {
+    const [sum, parts] = [this.sums.get(tensor.id), this.rowParts.get(tensor.id)];
+    return tf.tidy(() => {
+      if (!parts) return sum ? tf.clone(sum) : tf.fill(tensor.shape, 0);
+      const [rows, indices] = [parts.map((part) => part.rows), parts.map((part) => part.indices)];
+      const scattered = kernels.scatterRows(tf.concat(rows), tf.concat(indices), tensor.shape[0]);
+      return sum ? tf.add(sum, scattered) : scattered;
+    });
+  }
+
+  free({ id }: Tensor): void {
+    this.sums.get(id)?.dispose();
+    for (const { rows, indices } of this.rowParts.get(id) ?? []) tf.dispose([rows, indices]);
+    this.sums.delete(id);
+    this.rowParts.delete(id);
   }
 }

@@ -27,7 +27,7 @@ export function tableOnDisk(reader: RowReader, width: number): Table {
   };
 }
 
-/** For a table that trains: the gradient of a shard fits in memory that the backward pass has freed. */
+/** For a table that trains: one shard is updated at a time, which bounds the memory that its gradient takes. */
 export function tableInShards(shards: { rows: RowRange; value: Tensor }[]): Table {
   return (rows) => {
     const held = shards.map(({ rows: { start, count } }) => rows.filter((row) => row >= start && row < start + count));
