@@ -125,9 +125,12 @@ def fusion_step(job: Job, padding: Padding) -> Work:
 def predict(job: Job, padding: Padding) -> Work:
     model = fusion_model(job, head_count=len(job["label_counts"])).eval()
 
+    # The library also keeps the checkpoint's language-model head, as "default".
+    heads = [head for name, head in model.heads.items() if name != "default"]
+
     def all_heads(inputs: dict[str, Tensor]) -> Tensor:
         encoded = model.base_model(**inputs)
-        return torch.cat([head(encoded, return_dict=True).logits for head in model.heads.values()], dim=1)
+        return torch.cat([head(encoded, return_dict=True).logits for head in heads], dim=1)
 
     @torch.inference_mode()
     def probabilities(batch: TextBatch) -> list[list[float]]:
