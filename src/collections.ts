@@ -48,6 +48,23 @@ export function groupsWithin<Item>(items: readonly Item[], budget: number, sizeO
   return groups;
 }
 
+/** As `groupsWithin`, for items that arrive over time. A group ends with the item that fills it. */
+export async function* groupsOfStream<Item>(
+  items: AsyncIterable<Item>,
+  budget: number,
+  sizeOf: (item: Item) => number,
+): AsyncGenerator<Item[]> {
+  let [group, used]: [Item[], number] = [[], 0];
+  for await (const item of items) {
+    group.push(item);
+    used += sizeOf(item);
+    if (used < budget) continue;
+    yield group;
+    [group, used] = [[], 0];
+  }
+  if (group.length > 0) yield group;
+}
+
 /** Groups in the order of their first items. */
 export function groupedBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
   const groups = new Map<string, Item[]>();

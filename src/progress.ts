@@ -49,7 +49,7 @@ export class Progress implements Disposable {
   }
 }
 
-function clock(seconds: number): string {
+export function clock(seconds: number): string {
   const [hours, minutes, rest] = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
   return `${hours}:${String(minutes).padStart(2, '0')}:${String(rest).padStart(2, '0')}`;
 }

@@ -3,8 +3,9 @@ import { mkdirSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { range } from '../../src/collections.ts';
-import { readRelationSet, readRelationTexts } from '../../src/data/fewrel.ts';
-import { type LabelledRow, labelColumns, readLabelledText } from '../../src/data/labelled-text.ts';
+import { findLabelLayout } from '../../src/data/label-layout.ts';
+import { type LabelledRow, readLabelledText } from '../../src/data/labelled-text.ts';
+import { readRelationSet, readRelationTexts } from '../../src/data/relations.ts';
 import { Random } from '../../src/engine/random.ts';
 import { writeJson } from '../../src/files.ts';
 import { resolveModel } from '../../src/formats/hub.ts';
@@ -59,9 +60,10 @@ export async function allCases(options: CaseOptions): Promise<Record<string, Cas
 async function rapsCases(options: CaseOptions): Promise<Record<string, Case>> {
   const encoder = await folderOf('google-bert/bert-base-uncased');
   const maker = new TextMaker(loadTokenizer(encoder), RAPS_LENGTH);
-  const names = readRelationTexts(options.relations);
-  const [train, validation] = [options.fewrelTrain, options.fewrelValidation].map((path) =>
-    [...readRelationSet(path)].map(([id, instances]) => ({
+  const names = await readRelationTexts(options.relations);
+  const sets = await Promise.all([options.fewrelTrain, options.fewrelValidation].map(readRelationSet));
+  const [train, validation] = sets.map((set) =>
+    [...set.instances].map(([id, instances]) => ({
       id,
       name: id,
       text: maker.relation(names.get(id) ?? { name: id, description: '' }),
@@ -113,8 +115,11 @@ async function rapsCases(options: CaseOptions): Promise<Record<string, Case>> {
 }
 
 async function humsetCases(options: CaseOptions): Promise<Record<string, Case>> {
-  const names = await labelColumns(options.rows, 'excerpt');
-  const read = await readLabelledText(options.rows, { text: 'excerpt', categories: names });
+  const { categories: names } = await findLabelLayout(options.rows, 'excerpt');
+  const read = await readLabelledText(options.rows, {
+    text: 'excerpt',
+    categories: names.map((name) => ({ name, labels: [] })),
+  });
   const rows = new Random('benchmark').sample(read, read.length);
   const categories = names.map((name, column) => ({ name, labels: labelsIn(rows, column) }));
 

@@ -34,10 +34,14 @@ export function configOption(): Option {
   return new Option('--config <file>', 'a YAML file, or the name of a packaged config');
 }
 
+export function setOption(): Option {
+  return new Option('--set <key.path=value>', 'change a setting; may be repeated').argParser(collect);
+}
+
 export function withTrainingOptions(command: Command): Command {
   return command
     .option('--out <dir>', 'the run folder (default: runs/PROGRAM-CONFIG)')
-    .option('--set <key.path=value>', 'change a setting; may be repeated', collect)
+    .addOption(setOption())
     .addOption(deviceOption())
     .addOption(jsonOption());
 }

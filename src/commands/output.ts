@@ -4,9 +4,13 @@ import type { TaskName } from '../config/packaged.ts';
 import { packageRoot } from '../paths.ts';
 import { notice } from '../progress.ts';
 
-/** Writes a line of results, and waits if whoever reads them is slower. */
-export async function print(line: string): Promise<void> {
-  if (!process.stdout.write(`${line}\n`)) await once(process.stdout, 'drain');
+/** Writes results, and waits if whoever reads them is slower. */
+export async function write(text: string): Promise<void> {
+  if (!process.stdout.write(text)) await once(process.stdout, 'drain');
+}
+
+export function print(line: string): Promise<void> {
+  return write(`${line}\n`);
 }
 
 export function printJson(value: unknown): Promise<void> {

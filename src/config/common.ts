@@ -66,6 +66,10 @@ export const evaluationKeys = {
   patience: count.optional(),
 };
 
+export const share = z.number().positive().max(0.45);
+/** Apart from the run's seed, so that runs with different seeds are scored on the same rows. */
+export const splitSeed = z.int().nonnegative().default(0);
+
 export const commonKeys = {
   seed: z.int().nonnegative().default(42),
   init_from: path.optional(),

@@ -6,6 +6,8 @@ import {
   evaluationKeys,
   overlay,
   path,
+  share,
+  splitSeed,
   TRAINING_DEFAULTS,
   type Training,
   trainingSchema,
@@ -19,9 +21,13 @@ export const humsetSchema = z.strictObject({
   encoder: encoderSchema.extend({ max_length: encoderSchema.shape.max_length.default(100) }),
   data: z.strictObject({
     train: path,
-    validation: path,
+    validation: path.optional(),
     test: path.optional(),
+    split: z
+      .strictObject({ validation: share.default(0.1), test: share.or(z.literal(0)).default(0.1), seed: splitSeed })
+      .prefault({}),
     text: z.string().default('excerpt'),
+    document: z.string().min(1).optional(),
     categories: names.optional(),
     labels: z.record(z.string(), names).optional(),
     max_train_rows: count.optional(),

@@ -63,7 +63,8 @@ function nodeNaming(document: Document, key: string[]): unknown {
 }
 
 /** On the command line these are taken as typed, even where YAML would read a number or a comment. */
-const TEXT_KEY = /^(data\.(train|validation|test|relations|text)|encoder\.(model|revision|weights)|init_from)$/;
+const TEXT_KEY =
+  /^(data\.(train|validation|test|relations|text|document)|encoder\.(model|revision|weights)|init_from)$/;
 
 export function overrideLayer(assignment: string): Layer {
   const place = `--set ${assignment}`;

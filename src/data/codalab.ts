@@ -4,8 +4,10 @@ import { join } from 'node:path';
 import { zipSync } from 'fflate';
 import { UserError } from '../errors.ts';
 import { isFile } from '../files.ts';
-import { type Instance, instanceOf, parseDocument } from './fewrel.ts';
-import { isObject, shown } from './json.ts';
+import { instanceOf } from './instances.ts';
+import { isObject, parseJson, shown } from './json.ts';
+import { rowOf } from './json-rows.ts';
+import type { Instance } from './mentions.ts';
 import { readText } from './text-file.ts';
 
 export interface TestInput {
@@ -41,7 +43,7 @@ export function findTestInputs(folder: string): TestInput[] {
 }
 
 export function readTestEpisodes({ path, ways, shots }: TestInput): TestEpisode[] {
-  const episodes = parseDocument(readText(path), path);
+  const episodes = parseJson(readText(path), path);
   if (!Array.isArray(episodes) || episodes.length === 0) {
     throw new UserError(`${path} holds ${shown(episodes)}, not a list of episodes. Download it again.`);
   }
@@ -60,9 +62,9 @@ export function readTestEpisodes({ path, ways, shots }: TestInput): TestEpisode[
     } = isObject(episode) ? episode : ({} as Record<string, unknown>);
     return {
       support: listOf(support, ways, '"meta_train"').map((set) =>
-        listOf(set, shots, 'each entry of "meta_train"').map((instance) => instanceOf(instance, place)),
+        listOf(set, shots, 'each entry of "meta_train"').map((instance) => instanceOf(rowOf(instance, place))),
       ),
-      query: instanceOf(query, `${place}, "meta_test"`),
+      query: instanceOf(rowOf(query, `${place}, "meta_test"`)),
       relations: relation === undefined ? undefined : listOf(relation, ways, '"relation"').map(String),
     };
   });

@@ -4,10 +4,12 @@ import { messageOf, UserError } from '../errors.ts';
 export type JsonObject = Record<string, unknown>;
 
 const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/.source;
-const STRING_OR_NAN = new RegExp(`${STRING}|NaN`, 'g');
+const UNSAFE_NUMBER = /NaN|(?<![\d.])-?\d{16,}(?![\d.eE])/;
+const STRING_OR_UNSAFE = new RegExp(`${STRING}|${UNSAFE_NUMBER.source}`, 'g');
 const STRING_OR_BRACE = new RegExp(`(${STRING})(\\s*:)?|[{}]`, 'g');
 // JSON5 reads only a few megabytes a second.
 const MAX_JSON5_SIZE = 16 * 2 ** 20;
+const MAX_DEPTH = 100;
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -21,16 +23,29 @@ export function shown(value: unknown): string {
 
 /** Parses JSON, with Python's bare NaN as null, comments and trailing commas. `line` is given for one line of JSON Lines. */
 export function parseJson(text: string, file: string, line?: number): unknown {
+  const value = parseLeniently(text, file, line);
+  if (!isDeeperThan(value, MAX_DEPTH)) return value;
+  throw new UserError(
+    `${file}${line ? `, line ${line}` : ''}: values are nested over ${MAX_DEPTH} deep, which is the limit.`,
+  );
+}
+
+function parseLeniently(text: string, file: string, line?: number): unknown {
   try {
-    return JSON.parse(nanToNull(text));
+    return JSON.parse(withSafeNumbers(text));
   } catch (error) {
     if (text.length > MAX_JSON5_SIZE) throw invalidJson(error, file, line);
   }
   try {
-    return JSON5.parse(nanToNull(text));
+    return JSON5.parse(withSafeNumbers(text));
   } catch (error) {
     throw invalidJson(error, file, line);
   }
+}
+
+function isDeeperThan(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return depth === 0 || Object.values(value).some((inner) => isDeeperThan(inner, depth - 1));
 }
 
 /** The keys of a JSON object's text as written, repeats included. A parsed object moves integer-like keys first. */
@@ -45,8 +60,12 @@ export function keysAsWritten(text: string): string[] {
   return keys;
 }
 
-function nanToNull(text: string): string {
-  return text.includes('NaN') ? text.replace(STRING_OR_NAN, (token) => (token === 'NaN' ? 'null' : token)) : text;
+/** A long id becomes a string, because a float would round it. */
+function withSafeNumbers(text: string): string {
+  if (!UNSAFE_NUMBER.test(text)) return text;
+  return text.replace(STRING_OR_UNSAFE, (token) =>
+    token === 'NaN' ? 'null' : token[0] === '"' ? token : `"${token}"`,
+  );
 }
 
 function invalidJson(error: unknown, file: string, line?: number): UserError {

@@ -10,14 +10,22 @@ const LIST = /^[[({](.*)[\])}]$/s;
 // Commas are optional because NumPy prints an array without them.
 const LIST_ITEM = /\s*(?:('[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*")|None|null|nan|NaN)(?:\s*,|\s|$)/gy;
 
-/** What two spellings of one label share: case, stray spaces, Unicode form and spaces round `->` do not count. */
+/** What two spellings of one label share: case, stray spaces, Unicode form and spaces round `->` or a comma do not count. */
 export function labelKey(label: string): string {
   return label
     .normalize('NFKC')
     .toLowerCase()
     .trim()
     .replace(/\s+/g, ' ')
-    .replace(/ ?-> ?/g, '->');
+    .replace(/ ?(->|,) ?/g, '$1');
+}
+
+/** By key, each label's commonest spelling. It does not depend on their order. */
+export function commonestSpellings(labels: string[]): Map<string, string> {
+  const counts = new Map<string, number>();
+  for (const label of labels) counts.set(label, (counts.get(label) ?? 0) + 1);
+  const rarestFirst = [...counts].sort(([a, countA], [b, countB]) => countA - countB || (a < b ? 1 : -1));
+  return new Map(rarestFirst.map(([label]) => [labelKey(label), label]));
 }
 
 /** Whether a cell is written as a list, rather than as one bare label. */

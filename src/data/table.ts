@@ -1,107 +1,26 @@
-import { pipeline } from 'node:stream';
-import { CsvError, parse } from 'csv-parse';
+// What CSV files and sheets share: a header, and rows of cells below it.
 import { UserError } from '../errors.ts';
-import { columnKey, hasColumn, type Row, requireColumns } from './columns.ts';
-import { LINE_BREAK, MAX_ROW_SIZE, megabytes } from './text-file.ts';
+import { columnKey, type Row, requireColumns } from './columns.ts';
 
-// A tie goes to the first, so that commas in a table of one column are text.
-const DELIMITERS = ['\t', ';', ','];
-const MAX_TITLE_LINES = 50;
-const QUOTING = 'Put double quotes round a cell that holds a separator or a line break, and double each quote in it.';
+/** A title may take this many lines above the header. */
+export const MAX_TITLE_LINES = 50;
+const MAX_COLUMNS = 20_000;
 
-export interface Header {
-  line: number;
-  delimiter: string;
-  names: string[];
-}
-
-/** The first line that names the text column, which passes over any title; failing that, the widest line. */
-export function findHeader(head: string, textColumn: string): Header {
-  const readings = head
-    .split(LINE_BREAK, MAX_TITLE_LINES)
-    .map((text, index) => widest(DELIMITERS.map((delimiter) => readingOf(text, index + 1, delimiter))));
-  return readings.find(({ names }) => hasColumn(names, textColumn)) ?? widest(readings);
-}
-
-/** The rows of a CSV or TSV file, whose `chunks` begin with the header line. */
-export async function* tableRows(
-  file: string,
-  chunks: AsyncIterable<string>,
-  header: Header,
-  wanted: string[],
-): AsyncGenerator<Row> {
-  let names: string[] | undefined;
-  for await (const { place, values } of csvRecords(file, chunks, header)) {
-    if (!names) {
-      names = values.map((name) => name.trim());
-      requireColumns(file, names, wanted);
-      refuseRepeats(place, names, wanted);
-    } else {
-      refuseMisfit(place, values, names);
-      yield { place, cells: Object.fromEntries(names.map((name, index) => [name, values[index]])) };
-    }
-  }
-}
-
-function readingOf(text: string, line: number, delimiter: string): Header {
-  const unquoted = text.replace(/"([^"]*)"/g, (_, inner: string) => inner.replaceAll(delimiter, ' '));
-  return { line, delimiter, names: unquoted.split(delimiter) };
-}
-
-function widest(readings: Header[]): Header {
-  return readings.reduce((best, reading) => (reading.names.length > best.names.length ? reading : best));
-}
-
-async function* csvRecords(
-  file: string,
-  chunks: AsyncIterable<string>,
-  header: Header,
-): AsyncGenerator<{ place: string; values: string[] }> {
-  const parser = parse({
-    delimiter: header.delimiter,
-    record_delimiter: ['\r\n', '\n', '\r'],
-    ltrim: header.delimiter !== '\t',
-    relax_column_count: true,
-    relax_quotes: true,
-    raw: true,
-    max_record_size: MAX_ROW_SIZE,
+/** Checks a header, and gives what makes rows under it. An unnamed or repeated column gets its number, so none is lost. */
+export function rowMaker(file: string, header: string[], wanted: string[]): (place: string, values: unknown[]) => Row {
+  if (header.length > MAX_COLUMNS) throw new UserError(`${file} has over ${MAX_COLUMNS} columns, which is the limit.`);
+  const names = header.map((name) => name.trim());
+  requireColumns(file, names, wanted);
+  const seen = new Set<string>();
+  const repeated = new Set<string>();
+  const columns = names.map((name, index) => {
+    const isNew = !seen.has(columnKey(name));
+    (isNew ? seen : repeated).add(columnKey(name));
+    return name && isNew ? name : `${name || 'column'} (${index + 1})`;
   });
-  // Errors reach the loop below, through the parser.
-  const records: AsyncIterable<{ record: string[]; raw: string }> = pipeline(chunks, parser, () => {});
-  let line = header.line;
-  try {
-    for await (const { record, raw } of records) {
-      const place = `${file}, line ${line}`;
-      const multiline = record.filter((value) => LINE_BREAK.test(value));
-      // Stray quotes are tolerated within a line. Across lines, one has swallowed the rows that follow it.
-      if (multiline.some((value) => !raw.includes(`"${value.replaceAll('"', '""')}"`))) throw unclosedQuote(place);
-      line += multiline.join(' ').split(LINE_BREAK).length;
-      // In a table of one column, `""` is how a row with empty text is written.
-      if (record.some((value) => value.trim()) || (header.names.length === 1 && raw.includes('"'))) {
-        yield { place, values: record };
-      }
-    }
-  } catch (error) {
-    if (!(error instanceof CsvError)) throw error;
-    if (error.code !== 'CSV_MAX_RECORD_SIZE') throw unclosedQuote(`${file}, line ${line}`);
-    throw new UserError(`${file}, line ${line}: a row is over ${megabytes(MAX_ROW_SIZE)}. Look for an unclosed quote.`);
-  }
-}
-
-function unclosedQuote(place: string): UserError {
-  return new UserError(`${place}: a quote opens a cell and does not close it. ${QUOTING}`);
-}
-
-function refuseRepeats(place: string, names: string[], wanted: string[]): void {
-  const repeated = wanted.find((column) => names.filter((name) => columnKey(name) === columnKey(column)).length > 1);
-  if (repeated) throw new UserError(`${place}: two columns are named "${repeated}". Rename or remove one.`);
-}
-
-function refuseMisfit(place: string, values: string[], names: string[]): void {
-  const unmatched = [...values.slice(names.length), ...names.slice(values.length)];
-  if (!unmatched.some((text) => text.trim())) return;
-  throw new UserError(
-    `${place}: the header has ${names.length} cells and this row has ${values.length}. ` +
-      `Give each row a cell for every column, and remove notes below the table. ${QUOTING}`,
-  );
+  return (place, values) => ({
+    place,
+    cells: Object.fromEntries(columns.map((name, index) => [name, values[index] ?? ''])),
+    header: { columns, repeated },
+  });
 }

@@ -1,7 +1,7 @@
-import { isUtf8 } from 'node:buffer';
 import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { extname } from 'node:path';
 import { messageOf, UserError } from '../errors.ts';
+import { decoderFor } from './encoding.ts';
 
 const MB = 2 ** 20;
 /** The most that is read in one piece, as a JSON document must be. */
@@ -10,13 +10,14 @@ export const MAX_DOCUMENT_SIZE: number = 400 * MB;
 export const MAX_ROW_SIZE: number = 16 * MB;
 export const LINE_BREAK: RegExp = /\r\n|\n|\r/;
 
+export type Chunks = AsyncGenerator<string>;
+
+const MAX_HEAD_SIZE = 2 ** 18;
 const STDIN = '-';
-const SPREADSHEET = 'Save the sheet as "CSV UTF-8".';
+const SPREADSHEET = 'Save it as xlsx or "CSV UTF-8".';
 const REMEDY_BY_EXTENSION: Record<string, string> = {
-  '.xlsx': SPREADSHEET,
   '.xls': SPREADSHEET,
   '.ods': SPREADSHEET,
-  '.parquet': 'Convert it to JSON Lines, as pandas does with to_json(FILE, orient="records", lines=True).',
   '.gz': 'Unpack it first.',
   '.zip': 'Unpack it first.',
 };
@@ -30,29 +31,53 @@ export function megabytes(size: number): string {
   return `${size / MB} MB`;
 }
 
-/** The whole of a UTF-8 file, or of standard input for `-`. */
+/** The whole of a text file, or of standard input for `-`. */
 export function readText(path: string): string {
   refuseOtherFormats(path);
   try {
     refuseLargeDocument(path);
-    return decoderFor(path)(readFileSync(path === STDIN ? 0 : path), { stream: false });
+    return decoderFor(nameOf(path))(readFileSync(path === STDIN ? 0 : path), { stream: false });
   } catch (error) {
     throw unreadable(path, error);
   }
 }
 
 /** The same text as `readText`, in pieces as it arrives. */
-export async function* readChunks(path: string): AsyncGenerator<string> {
+export async function* readChunks(path: string): Chunks {
   refuseOtherFormats(path);
-  const decode = decoderFor(path);
+  const decode = decoderFor(nameOf(path));
+  let unfinished = Buffer.alloc(0);
   try {
-    for await (const bytes of path === STDIN ? process.stdin : createReadStream(path)) {
-      yield decode(bytes, { stream: true });
+    for await (const latest of path === STDIN ? process.stdin : createReadStream(path)) {
+      const bytes = Buffer.concat([unfinished, latest]);
+      const end = bytes.findLastIndex((byte) => byte < 0x80) + 1 || (bytes.length > MAX_HEAD_SIZE ? bytes.length : 0);
+      unfinished = bytes.subarray(end);
+      yield decode(bytes.subarray(0, end), { stream: true });
     }
-    yield decode(Buffer.alloc(0), { stream: false });
+    yield decode(unfinished, { stream: false });
   } catch (error) {
     throw unreadable(path, error);
   }
+}
+
+/** Reads no further than it must, so that a row typed into a pipe is answered before the next arrives. */
+export async function readUntil(chunks: Chunks, isEnough: (text: string) => boolean): Promise<string> {
+  let text = '';
+  while (!isEnough(text) && text.length < MAX_HEAD_SIZE) {
+    const { done, value } = await chunks.next();
+    if (done) break;
+    text += value;
+  }
+  return text;
+}
+
+export async function* prepend(head: string, chunks: Chunks): Chunks {
+  yield head;
+  yield* chunks;
+}
+
+export function noRows(path: string): UserError {
+  return new UserError(`${nameOf(path)} has no rows. Check that it is the right file, and that it was saved in full.`);
 }
 
 /** Refuses by the file's size on disk, or by the amount read so far where there is none, as with a pipe. */
@@ -60,7 +85,7 @@ export function refuseLargeDocument(path: string, sizeRead = 0): void {
   if (Math.max(sizeRead, path === STDIN ? 0 : statSync(path).size) <= MAX_DOCUMENT_SIZE) return;
   throw new UserError(
     `${nameOf(path)} is over ${megabytes(MAX_DOCUMENT_SIZE)}, the limit for one JSON document. ` +
-      'Split it, or for labelled text use JSON Lines or CSV, which may be any size.',
+      'Split it, or use JSON Lines or CSV, which may be any size.',
   );
 }
 
@@ -70,37 +95,10 @@ function refuseOtherFormats(path: string): void {
   if (remedy) throw new UserError(`${path}: ${extension} files are not supported. ${remedy}`);
 }
 
-function decoderFor(path: string): (bytes: Buffer, options: { stream: boolean }) => string {
-  const decoder = new TextDecoder('utf-8', { fatal: true });
-  let linesRead = 0;
-  return (bytes, options) => {
-    try {
-      const text = decoder.decode(bytes, options);
-      for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) linesRead++;
-      return text;
-    } catch {
-      const line = linesRead + linesBeforeInvalidBytes(bytes) + 1;
-      throw new UserError(
-        `${nameOf(path)}, line ${line}: this is not UTF-8 text. Save the file as UTF-8 (in Excel, "CSV UTF-8").`,
-      );
-    }
-  };
-}
-
-function linesBeforeInvalidBytes(bytes: Buffer): number {
-  // A chunk may open with the last bytes of a character that began in the chunk before.
-  const lines = bytes
-    .toString('latin1')
-    .replace(/^[\x80-\xbf]{1,3}/, '')
-    .split('\n');
-  const invalid = lines.findIndex((line) => !isUtf8(Buffer.from(line, 'latin1')));
-  return Math.max(invalid, 0);
-}
-
-function unreadable(path: string, error: unknown): UserError {
+export function unreadable(path: string, error: unknown, remedy = ''): UserError {
   if (error instanceof UserError) return error;
   const { code } = error as NodeJS.ErrnoException;
   if (code === 'ENOENT') return new UserError(`${path} does not exist. Check the path.`);
   if (code === 'EISDIR') return new UserError(`${nameOf(path)} is a folder. Name a file in it.`);
-  return new UserError(`${nameOf(path)} cannot be read: ${messageOf(error)}`);
+  return new UserError(`${nameOf(path)} cannot be read: ${messageOf(error)}. ${remedy}`.trim());
 }

@@ -113,11 +113,11 @@ export class ParameterSet implements Disposable {
     return declare;
   }
 
-  /** Replaces the values of the trainable parameters. No optimiser may be holding them. */
-  restore(file: TensorFile): void {
-    for (const parameter of this.trainable) {
+  /** Replaces the values of parameters. No optimiser may be holding them. */
+  restore(source: WeightSource, parameters: Parameter[] = this.trainable): void {
+    for (const parameter of parameters) {
       parameter.value.dispose();
-      parameter.value = tensorAt(parameter, fromFile(file));
+      parameter.value = tensorAt(parameter, source);
     }
   }
 

@@ -26,9 +26,21 @@ export async function fetchData<Files extends Record<string, string | undefined>
   return { paths: paths as Files, hashes };
 }
 
+/** Adds a name for each split that is made from the training file, so that reports pair only runs on the same rows. */
+export function withMadeSplits(hashes: Record<string, string>, split: object): Record<string, string> {
+  if (hashes.validation) return hashes;
+  const parts = Object.keys(split).filter((key) => key !== 'seed');
+  const made = parts.map((part) => [part, `${hashes.train} ${part} ${JSON.stringify(split)}`]);
+  return { ...Object.fromEntries(made), ...hashes };
+}
+
 /** A run that has begun stays with the hub revision that it began on. */
-export function findEncoderFor(runFolder: string, config: EncoderConfig, seed: number): Promise<Pretrained> {
-  const earlier = readMetrics(runFolder)?.encoder;
+export function findEncoderFor(
+  runFolder: string | undefined,
+  config: EncoderConfig,
+  seed: number,
+): Promise<Pretrained> {
+  const earlier = runFolder ? readMetrics(runFolder)?.encoder : undefined;
   const pinned = earlier?.model === config.model ? commitOf(earlier) : undefined;
   return findEncoder({ ...config, revision: config.revision ?? pinned }, seed);
 }

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import type { AdamW } from '../engine/adamw.ts';
-import { saveParameters } from '../engine/parameters.ts';
+import { fromFile, saveParameters } from '../engine/parameters.ts';
 import { UserError } from '../errors.ts';
 import { readJson, writeJson } from '../files.ts';
-import { openSafetensors } from '../formats/safetensors.ts';
 import type { TensorFile } from '../formats/tensor-file.ts';
 import type { Task } from '../models/task.ts';
 import { findFolder, removeFolder, replaceFolder, settleFolder } from './atomic-folder.ts';
+import { openChecked, writeChecksums } from './checksums.ts';
 
 const WEIGHTS_FILE = 'model.safetensors';
 const MOMENTS_FILE = 'optimizer.safetensors';
@@ -36,7 +36,7 @@ export interface SavedModel {
 export function bestModel(runFolder: string): SavedModel {
   const folder = findFolder(join(runFolder, 'best'));
   if (!folder) throw new UserError(`${runFolder} has no saved model yet. Run its training command again.`);
-  return { folder, weights: openSafetensors(join(folder, WEIGHTS_FILE)) };
+  return { folder, weights: openChecked(folder, WEIGHTS_FILE) };
 }
 
 /** For a finished run. A kill may have come between its finishing and this. */
@@ -77,7 +77,7 @@ export class Checkpoints<Results> {
   }
 
   private readBest(): BestState<Results> {
-    openSafetensors(join(this.best, WEIGHTS_FILE));
+    openChecked(this.best, WEIGHTS_FILE);
     return readJson(join(this.best, STATE_FILE));
   }
 
@@ -86,11 +86,12 @@ export class Checkpoints<Results> {
       await saveParameters(join(folder, WEIGHTS_FILE), this.task.parameters.all);
       this.task.describeModel(folder, state.results);
       writeJson(join(folder, STATE_FILE), state);
+      writeChecksums(folder);
     });
   }
 
   restoreBest(): void {
-    this.task.parameters.restore(openSafetensors(join(this.best, WEIGHTS_FILE)));
+    this.task.parameters.restore(fromFile(openChecked(this.best, WEIGHTS_FILE)));
   }
 
   saveLast(state: LastState, optimiser: AdamW): Promise<void> {
@@ -98,11 +99,12 @@ export class Checkpoints<Results> {
       await saveParameters(join(folder, WEIGHTS_FILE), this.task.parameters.trainable);
       await optimiser.saveMoments(join(folder, MOMENTS_FILE));
       writeJson(join(folder, STATE_FILE), state);
+      writeChecksums(folder);
     });
   }
 
   private restoreLast(): Resumption<Results>['last'] {
-    this.task.parameters.restore(openSafetensors(join(this.last, WEIGHTS_FILE)));
-    return { state: readJson(join(this.last, STATE_FILE)), moments: openSafetensors(join(this.last, MOMENTS_FILE)) };
+    this.task.parameters.restore(fromFile(openChecked(this.last, WEIGHTS_FILE)));
+    return { state: readJson(join(this.last, STATE_FILE)), moments: openChecked(this.last, MOMENTS_FILE) };
   }
 }

@@ -113,7 +113,8 @@ describe('a download', () => {
   });
 
   it.each([
-    [503, 4],
+    [500, 4],
+    [429, 4],
     [404, 1],
   ])('fails on status %i after %i tries', async (code, tries) => {
     const host = await serve(status(code));

@@ -2,7 +2,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { type LabelledRow, labelColumns, readLabelledText, readTexts } from '../../src/data/labelled-text.ts';
+import { findLabelLayout } from '../../src/data/label-layout.ts';
+import { type LabelledRow, readLabelledText, readTexts } from '../../src/data/labelled-text.ts';
 import { UserError } from '../../src/errors.ts';
 import { packageRoot } from '../../src/paths.ts';
 import { scratchFiles } from './scratch-files.ts';
@@ -12,12 +13,15 @@ const jsonLines = (rows: object[]): string => rows.map((row) => `${JSON.stringif
 const quoted = (text: string): string => `"${text.replaceAll('"', '""')}"`;
 
 function read(name: string, content: string | Buffer): Promise<LabelledRow[]> {
-  return readLabelledText(file(name, content), { text: 'excerpt', categories: ['pillars_1d', 'sectors'] });
+  return readLabelledText(file(name, content), {
+    text: 'excerpt',
+    categories: ['pillars_1d', 'sectors'].map((name) => ({ name, labels: [] })),
+  });
 }
 
 async function textsOf(name: string, content: string): Promise<string[]> {
   const texts: string[] = [];
-  for await (const text of readTexts(file(name, content), 'excerpt')) texts.push(text);
+  for await (const { text } of readTexts(file(name, content), 'excerpt')) texts.push(text);
   return texts;
 }
 
@@ -45,6 +49,12 @@ describe('readLabelledText', () => {
     ['no-extension', table(';')],
     ['mac.csv', table(',').replaceAll('\n', '\r')],
     ['excel.csv', `\ufeff[Draft] 5" rain, by week;;;\n;;;\n${table(';')};;;\n\n`.replaceAll('\n', '\r\n')],
+    ['utf16.txt', Buffer.from(`\ufeff${table('\t')}`, 'utf16le')],
+    ['utf16be.jsonl', Buffer.from(`\ufeff${jsonLines(rows)}`, 'utf16le').swap16()],
+    ['ansi.csv', Buffer.from(table(';').replace('’', '\x92'), 'latin1')],
+    ['semicolons.csv', table(',').replace("['Education', 'WASH']", 'Education; WASH;')],
+    ['spark.csv', table(',').replace("['Education', 'WASH']", '[Education|WASH]')],
+    ['wrapped.json', JSON.stringify({ count: 2, data: rows })],
     ['respelled.csv', table(',', [' Excerpt', 'LANG', '"Sectors "', 'Pillars 1D', ''])],
   ])('reads %s', async (name, content) => {
     expect(await read(name, content)).toEqual([
@@ -62,15 +72,14 @@ describe('readLabelledText', () => {
   test.each([
     ['typo.jsonl', jsonLines(rows).replaceAll('sectors', 'sector'), 'no column "sectors". Did you mean "sector"?'],
     ['typo.csv', `Title\n${header.replace('excerpt', 'exerpt')}"a,b,c,d",,`, 'Did you mean "exerpt"?'],
-    ['twice.csv', 'excerpt,sectors,Sectors,pillars_1d\n', 'line 1: two columns are named "sectors"'],
+    ['twice.csv', 'excerpt,sectors,Sectors,pillars_1d\na,,,\n', 'line 2: two columns are named "sectors"'],
     ['empty.jsonl', '\n', 'has no rows'],
     ['header.csv', header, 'has no rows'],
     ['blank.csv', `${header},Health,\n`, '"excerpt" is empty in every row'],
     ['cut.jsonl', `${jsonLines(rows)}{"excerpt": "a`, 'line 3, column 15: this is not valid JSON'],
     ['strings.json', '["a"]', 'row 1: found "a"'],
-    ['columns.json', '{"excerpt": {"0": "a"}}', 'line 1: "excerpt" holds {"0":"a"}, which is not text'],
+    ['nested.jsonl', '{"excerpt": {"0": "a"}}', 'line 1: "excerpt" holds {"0":"a"}, which is not text'],
     ['flags.jsonl', jsonLines([{ ...rows[0], sectors: [0, 1] }]), 'line 1: "sectors" holds [0,1]'],
-    ['joined.csv', `${header}a,Health,\nb,Health; WASH,\n`, 'line 3: "sectors" holds "Health; WASH", which could be'],
     [
       'wide.csv',
       `Title\n${header}"a\r\nb",,\n\nc, d,Health,Context\n`,
@@ -79,10 +88,10 @@ describe('readLabelledText', () => {
     ['short.csv', `${header}a,,\nTotal\n`, 'line 3: the header has 3 cells and this row has 1'],
     ['open.csv', `${header}a,,\n"b,,\nc,,\n`, 'line 3: a quote opens a cell'],
     ['swallowed.csv', `${header}"a,,\nb "c" d,,\n`, 'line 2: a quote opens a cell'],
-    ['latin.csv', Buffer.from(`${header}a,,\nété,,\n`, 'latin1'), 'line 3: this is not UTF-8 text'],
-    ['utf16.csv', Buffer.from(`\ufeff${header}`, 'utf16le'), 'line 1: this is not UTF-8 text'],
-    ['book.xlsx', 'PK', 'Save the sheet as "CSV UTF-8"'],
-    ['train.parquet', 'PAR1', 'Convert it to JSON Lines'],
+    ['cyrillic.csv', Buffer.from(`${header}a,,\n\xe2\xee\xe4\xe0,,\n`, 'latin1'), 'line 3: this is not text in one of'],
+    ['mixed.csv', Buffer.from(`${header}\xc3\xa9,,\n\xe9,,\n`, 'latin1'), 'line 3: this is not text in one of'],
+    ['book.xls', 'a', 'Save it as xlsx'],
+    ['deep.jsonl', `{"excerpt": ${'['.repeat(50_000)}${']'.repeat(50_000)}}`, 'nested'],
   ])('refuses %s', async (name, content, message) => {
     const reading = read(name, content);
     await expect(reading).rejects.toThrow(UserError);
@@ -94,6 +103,14 @@ describe('readLabelledText', () => {
     await expect(read('late.jsonl', Buffer.concat([Buffer.from(good), Buffer.of(0xe9, 10)]))).rejects.toThrow(
       'line 5001:',
     );
+  });
+
+  test.each(['utf8', 'latin1'])('finds the first accent of %s far into a file', async (encoding) => {
+    const rows = await read(
+      'late.csv',
+      Buffer.from(`${header}${'a,,\n'.repeat(32_760)}${'é,,\n'.repeat(9)}`, encoding),
+    );
+    expect(new Set(rows.map(({ text }) => text))).toEqual(new Set(['a', 'é']));
   });
 
   test('refuses an endless line', async () => {
@@ -129,7 +146,7 @@ describe('readTexts', () => {
 
   test('answers a row of standard input before the next arrives', async () => {
     const program = `import { readTexts } from './src/data/labelled-text.ts';
-      for await (const text of readTexts('-', 'excerpt')) console.log(text);`;
+      for await (const { text } of readTexts('-', 'excerpt')) console.log(text);`;
     const child = spawn(process.execPath, ['--import', 'tsx', '--input-type=module', '-e', program], {
       cwd: packageRoot,
     });
@@ -140,8 +157,9 @@ describe('readTexts', () => {
   });
 });
 
-describe('labelColumns', () => {
-  const columnsOf = (rows: object[]): Promise<string[]> => labelColumns(file('a.jsonl', jsonLines(rows)), 'excerpt');
+describe('findLabelLayout', () => {
+  const columnsOf = async (rows: object[]): Promise<string[]> =>
+    (await findLabelLayout(file('a.jsonl', jsonLines(rows)), 'excerpt')).categories;
 
   test("prefers HumSet's five", async () => {
     const five = ['sectors', 'pillars_1d', 'pillars_2d', 'subpillars_1d', 'subpillars_2d'];

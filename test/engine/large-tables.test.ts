@@ -56,7 +56,7 @@ test('a table in shards trains, saves and resumes as a whole one does', async ()
       await saveParameters(weights, parameters.all);
       await optimiser.saveMoments(moments);
       optimiser[Symbol.dispose]();
-      parameters.restore(openSafetensors(weights));
+      parameters.restore(fromFile(openSafetensors(weights)));
       optimiser = new AdamW(parameters.trainable, settings, openSafetensors(moments));
     }
     await step(optimiser, 2, [7]);

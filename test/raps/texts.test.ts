@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import type { Instance, Span } from '../../src/data/fewrel.ts';
+import type { Instance, Span } from '../../src/data/mentions.ts';
 import { loadTokenizer } from '../../src/models/encoder/tokenizer.ts';
 import { markerIds, TextMaker } from '../../src/models/raps/texts.ts';
 import { example } from '../support/cli.ts';

@@ -36,8 +36,10 @@ export function set(settings: Record<string, unknown>): string[] {
   return Object.entries(settings).flatMap(([key, value]) => ['--set', `${key}=${written(value)}`]);
 }
 
-export function start(program: TaskName, args: string[], env: NodeJS.ProcessEnv = {}): Running {
-  const child = spawn(process.execPath, [join(packageRoot, 'bin', `${program}.js`), ...args], {
+/** `wrapper` is a command that runs the program, such as one that sets a limit. */
+export function start(program: TaskName, args: string[], env: NodeJS.ProcessEnv = {}, wrapper: string[] = []): Running {
+  const [command, ...rest] = [...wrapper, process.execPath, join(packageRoot, 'bin', `${program}.js`), ...args];
+  const child = spawn(command, rest, {
     // Exact resuming is promised on the CPU only.
     env: { ...process.env, CUDA_VISIBLE_DEVICES: '-1', HF_HUB_OFFLINE: '1', ...env },
     stdio: ['ignore', 'pipe', 'pipe'],

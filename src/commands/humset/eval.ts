@@ -8,7 +8,7 @@ import { modelOption, textOption } from './options.ts';
 export const evalCommand: Command = new Command('eval')
   .description('score a trained model on a labelled file, with its saved thresholds')
   .addOption(runOption())
-  .requiredOption('--data <file>', 'labelled rows: JSON Lines, JSON, CSV or TSV')
+  .requiredOption('--data <file>', 'labelled rows')
   .addOption(modelOption())
   .addOption(textOption())
   .addOption(deviceOption())

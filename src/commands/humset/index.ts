@@ -1,4 +1,5 @@
 import { runProgram } from '../program.ts';
+import { humsetCheckCommand } from './check.ts';
 import { evalCommand } from './eval.ts';
 import { exportCommand } from './export.ts';
 import { fuseCommand } from './fuse.ts';
@@ -6,6 +7,7 @@ import { predictCommand } from './predict.ts';
 import { trainCommand } from './train.ts';
 
 await runProgram('humset', 'Multi-label tagging of humanitarian text with adapters and AdapterFusion', [
+  humsetCheckCommand,
   trainCommand,
   fuseCommand,
   evalCommand,

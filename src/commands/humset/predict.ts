@@ -1,17 +1,31 @@
 import { Command } from 'commander';
 import type { PredictionRequest } from '../../experiments/humset/inference.ts';
+import type { Tags } from '../../predictions.ts';
 import { deviceOption, runOption } from '../options.ts';
-import { print } from '../output.ts';
+import { type PredictionOptions, withPredictionOptions, writePredictions } from '../predictions.ts';
 import { modelOption, textOption } from './options.ts';
 
-export const predictCommand: Command = new Command('predict')
-  .description('tag each row of a file, as JSON lines')
-  .addOption(runOption())
-  .requiredOption('--input <file>', 'rows of text: JSON Lines, JSON, CSV or TSV, or - for stdin')
+export const predictCommand: Command = withPredictionOptions(
+  new Command('predict')
+    .description('tag each row of a file, keeping its columns')
+    .addOption(runOption())
+    .requiredOption('--input <file>', 'rows of text, or - for stdin'),
+)
   .addOption(modelOption())
   .addOption(textOption())
   .addOption(deviceOption())
-  .action(async (options: PredictionRequest) => {
+  .action(async (options: PredictionRequest & PredictionOptions) => {
     const { predictHumset } = await import('../../experiments/humset/inference.ts');
-    for await (const tags of predictHumset(options)) await print(JSON.stringify(tags));
+    const { readRows } = await import('../../data/records.ts');
+    const rows = (): ReturnType<typeof readRows> => readRows(options.input, []);
+    await writePredictions({ answers: predictHumset(options), cellsOf, rows }, options);
   });
+
+function cellsOf({ labels, probabilities }: Tags): Record<string, string | number> {
+  return Object.fromEntries([
+    ...Object.entries(labels).map(([category, names]) => [`predicted ${category}`, names.join('; ')]),
+    ...Object.entries(probabilities).flatMap(([category, byLabel]) =>
+      Object.entries(byLabel).map(([label, probability]) => [`p(${category}/${label})`, probability]),
+    ),
+  ]);
+}

@@ -7,7 +7,7 @@ import { print, printJson } from '../output.ts';
 export const evalCommand: Command = new Command('eval')
   .description('score a trained model on episodes drawn from a file')
   .addOption(runOption())
-  .requiredOption('--data <file>', "instances by relation, in FewRel's format")
+  .requiredOption('--data <file>', 'instances with their relations')
   .option('--relations <file>', 'relation names and descriptions, besides those given in training')
   .option('--ways <n>', 'relations in an episode (default: as in training)', wholeNumber(2))
   .option('--shots <k>', 'support instances for each relation (default: as in training)', wholeNumber(1))

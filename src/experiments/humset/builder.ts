@@ -1,5 +1,6 @@
 import type { HumsetConfig } from '../../config/humset.ts';
 import { fromFile, fromSeed, ParameterSet, type WeightSource } from '../../engine/parameters.ts';
+import type { AdapterSpec } from '../../models/adapters/adapter.ts';
 import { type Category, slugOf } from '../../models/adapters/categories.ts';
 import { BERT_POOLER } from '../../models/adapters/head.ts';
 import type { TrainedAdapter } from '../../models/adapters/library-format.ts';
@@ -8,7 +9,7 @@ import { familyOf } from '../../models/encoder/architecture.ts';
 import { Encoder } from '../../models/encoder/encoder.ts';
 import { type EncoderWeights, type Pretrained, withStandardNames } from '../../models/encoder/pretrained.ts';
 import { notice } from '../../progress.ts';
-import { headOf } from './trained-adapters.ts';
+import { headOf } from './continuation.ts';
 
 /** Makes the taggers of an experiment as they are before training. They share one frozen encoder. */
 export class TaggerBuilder implements Disposable {
@@ -37,11 +38,14 @@ export class TaggerBuilder implements Disposable {
   }
 
   adapter(category: Category): Tagger {
-    const { architecture } = this.pretrained;
-    const { architecture: kind, reduction } = this.config.adapters;
-    const bottleneck = Math.max(1, Math.floor(architecture.hidden_size / reduction));
-    const spec = { categories: [category], adapters: [{ name: slugOf(category.name), kind, bottleneck }] };
-    return new Tagger(spec, architecture, this.untrained(this.frozen()));
+    const spec = { categories: [category], adapters: [this.adapterSpec(category)] };
+    return new Tagger(spec, this.pretrained.architecture, this.untrained(this.frozen()));
+  }
+
+  /** A fusion of untrained adapters, which costs what a real one does. */
+  trialFusion(categories: Category[], fused: Category[]): Tagger {
+    const spec = { categories, adapters: fused.map((category) => this.adapterSpec(category)), fusion: 'trial' };
+    return new Tagger(spec, this.pretrained.architecture, this.untrained(this.frozen()));
   }
 
   fusion(name: string, categories: Category[], adapters: TrainedAdapter[]): Tagger {
@@ -62,6 +66,12 @@ export class TaggerBuilder implements Disposable {
       adapter: (adapter) => files.get(adapter) as WeightSource,
       head,
     });
+  }
+
+  private adapterSpec({ name }: Category): AdapterSpec {
+    const { architecture: kind, reduction } = this.config.adapters;
+    const bottleneck = Math.max(1, Math.floor(this.pretrained.architecture.hidden_size / reduction));
+    return { name: slugOf(name), kind, bottleneck };
   }
 
   private untrained(encoder: TaggerWeights['encoder']): TaggerWeights {

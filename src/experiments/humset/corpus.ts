@@ -1,54 +1,74 @@
-import type { HumsetConfig } from '../../config/humset.ts';
 import { type LabelledRow, readLabelledText } from '../../data/labelled-text.ts';
 import { labelKey } from '../../data/labels.ts';
 import { Random } from '../../engine/random.ts';
 import { UserError } from '../../errors.ts';
-import { type Category, labelsIn, reportUnknownLabels } from '../../models/adapters/categories.ts';
+import { type Category, labelsIn, MAX_LABELS } from '../../models/adapters/categories.ts';
 import { Split } from '../../models/adapters/evaluation.ts';
 import type { Corpus } from '../../models/adapters/task.ts';
-import type { TextMaker } from '../../models/adapters/texts.ts';
+import { TextMaker } from '../../models/adapters/texts.ts';
+import { tokenizerOf } from '../../models/encoder/pretrained.ts';
+import { notice } from '../../progress.ts';
+import type { ExperimentPlan } from './plan.ts';
+import { splitRows } from './splits.ts';
 import { configuredLabels } from './stages.ts';
 
 export interface LabelledCorpus extends Corpus {
   categories: Category[];
 }
 
-export type DataPaths = Pick<HumsetConfig['data'], 'train' | 'validation' | 'test'>;
+/** Labels are those of the config, or else of the whole training file; and those of the run that it continues. */
+export async function readCorpus({
+  config,
+  paths,
+  categories: names,
+  ...plan
+}: ExperimentPlan): Promise<LabelledCorpus> {
+  const { text, document, split, max_train_rows } = config.data;
+  const inherited = (name: string): string[] => plan.inherited.find((each) => each.name === name)?.labels ?? [];
+  const known = names.map((name) => ({
+    name,
+    labels: [...inherited(name), ...(configuredLabels(config, name) ?? [])],
+  }));
+  const rows = await readLabelledText(paths.train, { text, document, categories: known });
+  const made = paths.validation
+    ? undefined
+    : splitRows(paths.train, rows, { ...split, ...(paths.test && { test: 0 }) });
+  if (made) {
+    const by = rows.some((row) => row.document) ? 'document' : 'row, as no column names documents (data.document)';
+    notice(`${paths.train}: split by ${by}.`);
+  }
 
-/** Labels are those of the config, or else of the whole training file. */
-export async function readCorpus(
-  config: HumsetConfig,
-  paths: DataPaths,
-  names: string[],
-  texts: TextMaker,
-): Promise<LabelledCorpus> {
-  const { text, max_train_rows } = config.data;
-  const rows = await readLabelledText(paths.train, { text, categories: names });
-  const categories = names.map((name, column) => ({ name, labels: labelsOf(config, name, rows, column, paths.train) }));
-  if (config.data.labels) reportUnknownLabels(paths.train, rows, categories);
-  const sample = new Random(config.seed, 'sample').upTo(rows, max_train_rows);
+  const train = made?.train ?? rows;
+  const categories = names.map((name, column) => {
+    const own = configuredLabels(config, name) ?? labelsIn(train, column);
+    return { name, labels: labelsOf(name, inherited(name), own, paths.train) };
+  });
+  const read = (path: string): Promise<LabelledRow[]> => readLabelledText(path, { text, document, categories });
+  const test = paths.test ? await read(paths.test) : made?.test;
+  const texts = new TextMaker(tokenizerOf(plan.pretrained), config.encoder.max_length);
   return {
     texts,
     categories,
-    train: new Split(sample, names, texts),
-    validation: await readSplit(paths.validation, text, categories, texts),
-    test: paths.test ? await readSplit(paths.test, text, categories, texts) : undefined,
+    train: new Split(new Random(config.seed, 'sample').upTo(train, max_train_rows), names, texts),
+    validation: new Split(made?.validation ?? (await read(paths.validation as string)), names, texts),
+    test: test && new Split(test, names, texts),
   };
 }
 
-export async function readSplit(path: string, text: string, categories: Category[], texts: TextMaker): Promise<Split> {
-  const names = categories.map((category) => category.name);
-  const rows = await readLabelledText(path, { text, categories: names });
-  reportUnknownLabels(path, rows, categories);
-  return new Split(rows, names, texts);
-}
-
-function labelsOf(config: HumsetConfig, category: string, rows: LabelledRow[], column: number, path: string): string[] {
-  const labels = configuredLabels(config, category) ?? labelsIn(rows, column);
-  if (labels.length === 0)
-    throw new UserError(`${path}: no row has a label in "${category}". Leave it out of data.categories.`);
-  if (new Set(labels.map(labelKey)).size < labels.length) {
+function labelsOf(category: string, inherited: string[], own: string[], path: string): string[] {
+  if (new Set(own.map(labelKey)).size < own.length) {
     throw new UserError(`data.labels.${category} lists a label twice. Remove one.`);
+  }
+  const earlier = new Set(inherited.map(labelKey));
+  const labels = [...inherited, ...own.filter((label) => !earlier.has(labelKey(label)))];
+  if (labels.length === 0) {
+    throw new UserError(`${path}: no training row has a label in "${category}". Leave it out of data.categories.`);
+  }
+  if (labels.length > MAX_LABELS) {
+    throw new UserError(
+      `${path}: "${category}" has ${labels.length} labels, and the limit is ${MAX_LABELS}. ` +
+        'If it is not a column of labels, name those that are under data.categories.',
+    );
   }
   return labels;
 }

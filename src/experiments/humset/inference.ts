@@ -1,10 +1,16 @@
+import { groupsOfStream } from '../../collections.ts';
+import type { Row } from '../../data/columns.ts';
 import { fetchDataFile } from '../../data/datasets.ts';
-import { readTexts } from '../../data/labelled-text.ts';
+import { readLabelledText, readTexts } from '../../data/labelled-text.ts';
+import type { Answered } from '../../data/predictions.ts';
 import { type DeviceChoice, type Runtime, startEngine } from '../../engine/devices.ts';
-import { outcomesOn, score } from '../../models/adapters/evaluation.ts';
+import { unknownLabels } from '../../models/adapters/categories.ts';
+import { outcomesOn, Split, score } from '../../models/adapters/evaluation.ts';
 import type { Scores } from '../../models/adapters/metrics.ts';
 import type { Tokens } from '../../models/adapters/tagger.ts';
-import { readSplit } from './corpus.ts';
+import type { Tags } from '../../predictions.ts';
+import { notice } from '../../progress.ts';
+import { quoted, warning } from '../findings.ts';
 import type { ModelName } from './model-names.ts';
 import { chooseModel, LoadedModel, type ModelRequest } from './saved-model.ts';
 
@@ -29,11 +35,6 @@ export interface EvaluationMetrics {
   results: { eval: Scores };
 }
 
-export interface Tags {
-  labels: Record<string, string[]>;
-  probabilities: Record<string, Record<string, number>>;
-}
-
 /** Enough to sort into full batches of similar length, and few enough that memory stays flat. */
 const PASSAGES_AT_ONCE = 1024;
 
@@ -42,7 +43,14 @@ export async function evaluateHumset(request: EvaluationRequest): Promise<Evalua
   using model = await LoadedModel.load(chosen, request.device);
   const categories = model.taggers.flatMap(({ tagger }) => tagger.spec.categories);
   const text = request.text ?? chosen.parts[0].description.text;
-  const split = await readSplit(await fetchDataFile(request.data), text, categories, model.texts);
+  const rows = await readLabelledText(await fetchDataFile(request.data), { text, categories });
+  const unknown = categories.flatMap((category, column) => unknownLabels(rows, column, category)).map(quoted);
+  for (const line of warning('Labels that the model does not have', unknown, 'They are left out.')) notice(line);
+  const split = new Split(
+    rows,
+    categories.map(({ name }) => name),
+    model.texts,
+  );
   let scores: Scores = {};
   for (const { tagger, thresholds } of model.taggers) {
     scores = { ...scores, ...score(tagger, await outcomesOn(tagger, split, { label: 'Scoring' }), thresholds) };
@@ -50,20 +58,21 @@ export async function evaluateHumset(request: EvaluationRequest): Promise<Evalua
   return { task: 'humset', model: chosen.name, runtime: await startEngine(request.device), results: { eval: scores } };
 }
 
-export async function* predictHumset(request: PredictionRequest): AsyncGenerator<Tags> {
+export async function* predictHumset(request: PredictionRequest): AsyncGenerator<Answered<Tags>> {
   const chosen = chooseModel(request);
   using model = await LoadedModel.load(chosen, request.device);
-  let rows: Tokens[][] = [];
-  let waiting = 0;
-  for await (const text of readTexts(request.input, request.text ?? chosen.parts[0].description.text)) {
-    const passages = model.texts.passages(text);
-    rows.push(passages);
-    waiting += Math.max(1, passages.length);
-    if (waiting < PASSAGES_AT_ONCE) continue;
-    yield* await tagRows(model, rows);
-    [rows, waiting] = [[], 0];
+  async function* tokenised(): AsyncGenerator<{ row: Row; passages: Tokens[] }> {
+    for await (const { row, text } of readTexts(request.input, request.text ?? chosen.parts[0].description.text)) {
+      yield { row, passages: model.texts.passages(text) };
+    }
   }
-  yield* await tagRows(model, rows);
+  for await (const group of groupsOfStream(tokenised(), PASSAGES_AT_ONCE, ({ passages }) => passages.length || 1)) {
+    const answers = await tagRows(
+      model,
+      group.map(({ passages }) => passages),
+    );
+    yield* group.map(({ row }, index) => ({ row, answer: answers[index] }));
+  }
 }
 
 /** A row is its passages. A label's probability is its highest in any of them, so an empty row has no labels. */

@@ -1,12 +1,13 @@
 import { basename, join } from 'node:path';
 import type { HumsetConfig } from '../../config/humset.ts';
-import { labelColumns } from '../../data/labelled-text.ts';
+import { findLabelLayout } from '../../data/label-layout.ts';
 import { UserError } from '../../errors.ts';
-import { checkCategoryNames } from '../../models/adapters/categories.ts';
+import { type Category, checkCategoryNames } from '../../models/adapters/categories.ts';
+import { readDescription } from '../../models/adapters/saved-tagger.ts';
+import type { TaggingSettings } from '../../models/adapters/task.ts';
 import { fingerprintOf, type Pretrained } from '../../models/encoder/pretrained.ts';
 import { checkFolderServes, type RunPlan, readMetrics } from '../../training/run-folder.ts';
-import { fetchData, findEncoderFor, type StartingModel, startingModel } from '../inputs.ts';
-import type { DataPaths } from './corpus.ts';
+import { fetchData, findEncoderFor, type StartingModel, startingModel, withMadeSplits } from '../inputs.ts';
 import { isFusion, type ModelName } from './model-names.ts';
 import { checkAreCategories, type Stage, stagesFor } from './stages.ts';
 import { type ImportedAdapter, importAdapters } from './trained-adapters.ts';
@@ -18,19 +19,26 @@ export interface PlannedStage extends Stage {
 }
 
 export interface ExperimentPlan {
+  /** With the label columns that were found in the file. */
+  config: HumsetConfig;
   run: RunPlan;
   stages: PlannedStage[];
-  paths: DataPaths;
+  paths: Pick<HumsetConfig['data'], 'train' | 'validation' | 'test'>;
   categories: string[];
+  /** Those of the run under `init_from`. */
+  inherited: Category[];
   pretrained: Pretrained;
   imported: ImportedAdapter[];
 }
 
 /** Finds every input, and refuses any stage's folder that holds something else, before anything is trained. */
-export async function planExperiment(config: HumsetConfig, model: ModelName, out: string): Promise<ExperimentPlan> {
-  const { train, validation, test, text, max_train_rows } = config.data;
+export async function planExperiment(given: HumsetConfig, model: ModelName, out?: string): Promise<ExperimentPlan> {
+  const { train, validation, test, split, text, document, max_train_rows } = given.data;
   const { paths, hashes } = await fetchData({ train, validation, test });
-  const categories = config.data.categories ?? (await labelColumns(paths.train, text));
+  const { categories, labels } = given.data.categories
+    ? { categories: given.data.categories }
+    : await findLabelLayout(paths.train, text);
+  const config = { ...given, data: { ...given.data, categories, labels: given.data.labels ?? labels } };
   checkCategoryNames(categories);
   checkAreCategories('data.labels', Object.keys(config.data.labels ?? {}), categories);
   const pretrained = await findEncoderFor(out, config.encoder, config.seed);
@@ -41,10 +49,10 @@ export async function planExperiment(config: HumsetConfig, model: ModelName, out
     task: config.task,
     encoder: { weights: fingerprintOf(pretrained.reference), max_length: config.encoder.max_length },
     files: hashes,
-    data: { text, max_train_rows },
+    data: { text, max_train_rows, ...(!validation && { split, document }) },
   };
-  const run: RunPlan = { task: 'humset', encoder: pretrained.reference, data: hashes, identity };
-  checkFolderServes(out, run);
+  const run: RunPlan = { task: 'humset', encoder: pretrained.reference, data: withMadeSplits(hashes, split), identity };
+  if (out) checkFolderServes(out, run);
 
   const stages: PlannedStage[] = [];
   for (const stage of stagesFor(model, config, categories, imported)) {
@@ -52,7 +60,7 @@ export async function planExperiment(config: HumsetConfig, model: ModelName, out
     const adapters = stages.filter(({ folder }) => stage.fuses.some((fused) => fused.folder === folder));
     const fuses = Object.fromEntries(adapters.map((adapter) => [basename(adapter.folder), adapter.run.identity]));
     const stageRun = { ...run, identity: { ...identity, ...stage.identity, init_from: start?.hash, fuses } };
-    checkFolderServes(join(out, stage.folder), stageRun);
+    if (out) checkFolderServes(join(out, stage.folder), stageRun);
     stages.push({ ...stage, start, run: stageRun });
   }
   if (config.init_from && !stages.some((stage) => stage.start)) {
@@ -60,7 +68,12 @@ export async function planExperiment(config: HumsetConfig, model: ModelName, out
       `init_from: ${config.init_from} has no ${stages[0].folder}. Give an experiment that has trained this model.`,
     );
   }
-  return { run, stages, paths, categories, pretrained, imported };
+  const inherited = stages.flatMap(({ start }) => (start ? readDescription(start.folder).categories : []));
+  return { config, run, stages, paths, categories, inherited, pretrained, imported };
+}
+
+export function originOf({ config, pretrained }: ExperimentPlan): TaggingSettings['origin'] {
+  return { encoder: pretrained.reference, text: config.data.text, max_length: config.encoder.max_length };
 }
 
 async function counterpartOf(stage: Stage, experiment: string | undefined): Promise<StartingModel | undefined> {

@@ -1,26 +1,24 @@
 import { basename, join } from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
 import { median } from '../../collections.ts';
 import { type HumsetConfig, resolvedHumset } from '../../config/humset.ts';
 import { type DeviceChoice, type Runtime, startEngine } from '../../engine/devices.ts';
-import { UserError } from '../../errors.ts';
 import type { Category } from '../../models/adapters/categories.ts';
-import { readDescription } from '../../models/adapters/saved-tagger.ts';
 import type { Tagger } from '../../models/adapters/tagger.ts';
 import { taggingTask } from '../../models/adapters/task.ts';
-import { TextMaker } from '../../models/adapters/texts.ts';
-import { fingerprintOf, openEncoderWeights, tokenizerOf } from '../../models/encoder/pretrained.ts';
+import { openEncoderWeights } from '../../models/encoder/pretrained.ts';
 import { notice } from '../../progress.ts';
 import { removeLast } from '../../training/checkpoints.ts';
 import { train } from '../../training/loop.ts';
 import { RunFolder, readMetrics, requireMetrics } from '../../training/run-folder.ts';
-import type { StartingModel } from '../inputs.ts';
+import { warnOf } from '../findings.ts';
 import { TaggerBuilder } from './builder.ts';
+import { continueFrom } from './continuation.ts';
 import { readCorpus } from './corpus.ts';
+import { corpusFindings } from './findings.ts';
 import type { ModelName } from './model-names.ts';
-import { type ExperimentPlan, type PlannedStage, planExperiment } from './plan.ts';
+import { type ExperimentPlan, originOf, type PlannedStage, planExperiment } from './plan.ts';
 import { type ExperimentMetrics, summariseModels } from './summary.ts';
-import { adapterOfRun, checkSameEncoder } from './trained-adapters.ts';
+import { adapterOfRun } from './trained-adapters.ts';
 
 /** Trains whatever a model needs that the folder does not have yet. */
 export async function trainHumset(
@@ -31,7 +29,7 @@ export async function trainHumset(
 ): Promise<ExperimentMetrics> {
   const plan = await planExperiment(config, model, out);
   using experiment = new RunFolder<ExperimentMetrics>(out, plan.run);
-  await new Experiment(config, plan, experiment).run(model, await startEngine(device));
+  await new Experiment(plan, experiment).run(model, await startEngine(device));
   return experiment.metrics;
 }
 
@@ -39,11 +37,10 @@ class Experiment {
   private readonly resolved: HumsetConfig;
 
   constructor(
-    private readonly config: HumsetConfig,
     private readonly plan: ExperimentPlan,
     private readonly folder: RunFolder<ExperimentMetrics>,
   ) {
-    this.resolved = resolvedHumset({ ...config, data: { ...config.data, categories: plan.categories } });
+    this.resolved = resolvedHumset(plan.config);
   }
 
   async run(model: ModelName, runtime: Runtime): Promise<void> {
@@ -77,24 +74,24 @@ class Experiment {
   }
 
   private async trainStages(stages: PlannedStage[], model: ModelName, runtime: Runtime): Promise<void> {
-    const { config, plan } = this;
-    const { seed, evaluation, encoder, data } = config;
-    const texts = new TextMaker(tokenizerOf(plan.pretrained), encoder.max_length);
-    const corpus = await readCorpus(config, plan.paths, plan.categories, texts);
-    const origin = { encoder: plan.pretrained.reference, text: data.text, max_length: encoder.max_length };
+    const { plan } = this;
+    const { config } = plan;
+    const { seed, evaluation } = config;
+    const corpus = await readCorpus(plan);
+    warnOf(corpusFindings(corpus, config.encoder.max_length));
     using builder = new TaggerBuilder(config, plan.pretrained, await openEncoderWeights(plan.pretrained));
 
     await this.folder.attempt(async () => {
       for (const stage of stages) {
         using tagger = this.build(builder, stage, corpus.categories);
-        if (stage.start) this.continueFrom(stage.start, tagger);
+        if (stage.start) continueFrom(stage.start, tagger, plan.pretrained.reference);
         else if (config.init_from) notice(`${config.init_from} has no ${stage.folder}, so that starts afresh.`);
 
         this.start(model, runtime);
         using run = new RunFolder(this.pathOf(stage), stage.run);
         run.start(this.resolved, runtime);
         const { training } = stage;
-        const task = taggingTask(tagger, corpus, { seed, training, runFolder: run.path, origin });
+        const task = taggingTask(tagger, corpus, { seed, training, runFolder: run.path, origin: originOf(plan) });
         await train(task, { label: stage.folder, seed, training, evaluation }, run);
       }
     });
@@ -106,24 +103,6 @@ class Experiment {
     if (stage.model === 'adapters') return builder.adapter(categories[0]);
     const adapters = [...stage.fuses.map((fused) => adapterOfRun(this.pathOf(fused))), ...this.plan.imported];
     return builder.fusion(`fusion_${basename(stage.folder)}`, categories, adapters);
-  }
-
-  private continueFrom({ folder, weights }: StartingModel, tagger: Tagger): void {
-    const { encoder, categories, adapters } = readDescription(folder);
-    if (adapters.length > 0) {
-      checkSameEncoder(
-        folder,
-        { model: encoder.model, fingerprint: fingerprintOf(encoder) },
-        this.plan.pretrained.reference,
-      );
-    }
-    if (!isDeepStrictEqual(categories, tagger.spec.categories)) {
-      const labels = JSON.stringify(Object.fromEntries(categories.map(({ name, labels }) => [name, labels])));
-      throw new UserError(
-        `init_from: ${folder} has other labels than this data. To use its labels, set data.labels to ${labels}.`,
-      );
-    }
-    tagger.parameters.restore(weights);
   }
 
   private pathOf(stage: { folder: string }): string {

@@ -1,10 +1,7 @@
 import { basename } from 'node:path';
 import type { HumsetConfig } from '../../config/humset.ts';
-import { labelKey } from '../../data/labels.ts';
-import { fromFile, type WeightSource } from '../../engine/parameters.ts';
 import { UserError } from '../../errors.ts';
 import { hashFile } from '../../files.ts';
-import { type Category, slugOf } from '../../models/adapters/categories.ts';
 import { isLibraryAdapter, readLibraryAdapter, type TrainedAdapter } from '../../models/adapters/library-format.ts';
 import { readDescription } from '../../models/adapters/saved-tagger.ts';
 import { type EncoderReference, fingerprintOf, isRandom } from '../../models/encoder/pretrained.ts';
@@ -65,22 +62,4 @@ export function checkSameEncoder(folder: string, made: TrainedAdapter['encoder']
     `${folder} was made on another encoder: ${madeOn}, not ${wanted.model} (${fingerprintOf(wanted)}). ` +
       `Use that encoder, or train the adapter again.${ifRenamed}`,
   );
-}
-
-/** The weights of the head that a category's adapter was trained with, if it has exactly the category's labels. */
-export function headOf(adapters: TrainedAdapter[], category: Category): WeightSource | undefined {
-  const slug = slugOf(category.name);
-  const head = adapters.find(({ spec }) => spec.name === slug)?.head;
-  const storedKeys = head?.labels.map(labelKey) ?? [];
-  const rows = category.labels.map((label) => storedKeys.indexOf(labelKey(label)));
-  if (!head || rows.includes(-1) || rows.length !== storedKeys.length) return undefined;
-  return (name, shape, initialiser) => {
-    const layer = name.slice(`heads.${slug}.`.length);
-    const stored = fromFile(head.weights)(`heads.${head.name}.${layer}`, shape, initialiser);
-    const width = stored.length / rows.length;
-    const isOutput = layer.startsWith('4.');
-    return isOutput
-      ? stored.map((_, index) => stored[rows[Math.floor(index / width)] * width + (index % width)])
-      : stored;
-  };
 }

@@ -1,16 +1,20 @@
-import { argMax } from '../../collections.ts';
+import { argMax, groupsOfStream } from '../../collections.ts';
 import type { RapsConfig } from '../../config/raps.ts';
 import { fetchDataFile } from '../../data/datasets.ts';
-import { readInstances, readRelationSet } from '../../data/fewrel.ts';
+import { instanceOf } from '../../data/instances.ts';
+import type { Answered } from '../../data/predictions.ts';
+import { instanceRows, type RelationSet, readRelationSet } from '../../data/relations.ts';
 import { type DeviceChoice, type Runtime, startEngine } from '../../engine/devices.ts';
 import { UserError } from '../../errors.ts';
 import { checkEpisodesFit } from '../../models/raps/episodes.ts';
-import { evaluate, predict, type RapsScore } from '../../models/raps/evaluation.ts';
+import { evaluate, predictorOf, type RapsScore } from '../../models/raps/evaluation.ts';
 import { Extractor } from '../../models/raps/extractor.ts';
+import type { Text } from '../../models/raps/texts.ts';
+import type { RelationPrediction } from '../../predictions.ts';
 import { notice } from '../../progress.ts';
 import { bestModel } from '../../training/checkpoints.ts';
 import { requireMetrics } from '../../training/run-folder.ts';
-import { relationTextsIn } from './train.ts';
+import { relationTextsIn } from './data.ts';
 
 export interface Request {
   run: string;
@@ -30,10 +34,8 @@ export interface PredictionRequest extends Request {
   input: string;
 }
 
-export interface RelationPrediction {
-  relation: string;
-  probabilities: Record<string, number>;
-}
+/** Enough to sort into full batches of similar length, and few enough that memory stays flat. */
+const QUERIES_AT_ONCE = 1024;
 
 export async function evaluateRaps(
   request: EvaluationRequest,
@@ -45,36 +47,46 @@ export async function evaluateRaps(
     episodes = trained.evaluation.episodes,
   } = request;
   const plan = { ways, shots, episodes, queries: trained.episodes.queries, seed: trained.evaluation.seed };
-  const instances = readRelationSet(await fetchDataFile(request.data));
-  checkEpisodesFit(request.data, instances, plan);
+  const set = await readRelationSet(await fetchDataFile(request.data));
+  checkEpisodesFit(request.data, set.instances, plan);
 
   using extractor = await loadExtractor(request);
-  const relations = extractor.prepare(request.data, instances, await relationTextsIn(request.relations));
+  const relations = extractor.prepare(request.data, set, await relationTextsIn(request.relations));
   const { score } = await evaluate(extractor.model, relations, plan, { label: 'Encoding' });
   return { task: 'raps', runtime: await startEngine(request.device), results: { eval: score } };
 }
 
-export async function* predictRaps(request: PredictionRequest): AsyncGenerator<RelationPrediction> {
-  const support = readRelationSet(request.support);
-  if (support.size < 2) {
-    throw new UserError(`${request.support} has one relation, which every instance would get. Add at least one more.`);
-  }
-  for (const [id, { length }] of support) {
-    if (length === 0)
-      throw new UserError(`${request.support}: relation "${id}" has no instances. Add one, or remove it.`);
-  }
-  const instances = readInstances(request.input);
-
+export async function* predictRaps(request: PredictionRequest): AsyncGenerator<Answered<RelationPrediction>> {
+  const support = await readRelationSet(request.support);
   using extractor = await loadExtractor(request);
-  const relations = extractor.prepare(request.support, support, await relationTextsIn(request.relations));
-  const queries = instances.map((instance) => extractor.texts.distinctSentence(instance));
-  extractor.reportShortened(request.input, queries.filter((query) => query.shortened).length);
-  for await (const probabilities of predict(extractor.model, relations, queries)) {
-    yield {
+  const classify = await classifierOf(extractor, request.support, support, request.relations);
+  let shortened = 0;
+  for await (const rows of groupsOfStream(instanceRows(request.input), QUERIES_AT_ONCE, () => 1)) {
+    const queries = rows.map((row) => extractor.texts.sentence(instanceOf(row)));
+    shortened += queries.filter((query) => query.shortened).length;
+    const answers = await classify(queries);
+    yield* rows.map((row, index) => ({ row, answer: answers[index] }));
+  }
+  extractor.reportShortened(request.input, shortened);
+}
+
+/** `path` names the support set in messages. */
+export async function classifierOf(
+  extractor: Extractor,
+  path: string,
+  support: RelationSet,
+  textsFile?: string,
+): Promise<(queries: Text[]) => Promise<RelationPrediction[]>> {
+  if (support.instances.size < 2) {
+    throw new UserError(`${path} has one relation, which every instance would get. Add at least one more.`);
+  }
+  const relations = extractor.prepare(path, support, await relationTextsIn(textsFile));
+  const predict = await predictorOf(extractor.model, relations);
+  return async (queries) =>
+    (await predict(queries)).map((probabilities) => ({
       relation: relations[argMax(probabilities)].id,
       probabilities: Object.fromEntries(relations.map(({ id }, index) => [id, probabilities[index]])),
-    };
-  }
+    }));
 }
 
 export async function loadExtractor({ run, device }: Request): Promise<Extractor> {

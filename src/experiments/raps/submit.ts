@@ -9,8 +9,9 @@ import { answersTo } from '../../models/raps/evaluation.ts';
 import { notice } from '../../progress.ts';
 import { readMetrics } from '../../training/run-folder.ts';
 import { SWEEP_FILE, type SweepIndex } from '../sweep/folder.ts';
+import { relationTextsIn } from './data.ts';
 import { loadExtractor, type Request } from './inference.ts';
-import { type RapsMetrics, relationTextsIn } from './train.ts';
+import type { RapsMetrics } from './train.ts';
 
 export interface SubmissionRequest extends Request {
   input: string;
@@ -53,7 +54,11 @@ async function answer(input: TestInput, request: Request): Promise<number[]> {
     );
   }
   const ids = new Map(tests.flatMap(({ relations = [] }) => relations.map((id) => [id, []])));
-  const relations = extractor.prepare(input.path, ids, await relationTextsIn(request.relations));
+  const relations = extractor.prepare(
+    input.path,
+    { instances: ids, descriptions: new Map() },
+    await relationTextsIn(request.relations),
+  );
   const textById = new Map(relations.map(({ id, text }) => [id, text]));
   const episodes = tests.map(
     ({ support, query, relations = [] }): Episode => ({

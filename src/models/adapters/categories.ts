@@ -1,12 +1,13 @@
 import type { LabelledRow } from '../../data/labelled-text.ts';
-import { labelKey } from '../../data/labels.ts';
+import { commonestSpellings, labelKey } from '../../data/labels.ts';
 import { UserError } from '../../errors.ts';
-import { notice } from '../../progress.ts';
 
 export interface Category {
   name: string;
   labels: string[];
 }
+
+export const MAX_LABELS = 5000;
 
 /** What a category is called in folder and parameter names. */
 export function slugOf(category: string): string {
@@ -27,10 +28,7 @@ export function checkCategoryNames(names: string[]): void {
 
 /** The labels of a column, each in its commonest spelling, in an order that does not depend on the rows'. */
 export function labelsIn(rows: LabelledRow[], column: number): string[] {
-  const counts = new Map<string, number>();
-  for (const row of rows) for (const label of row.labels[column]) counts.set(label, (counts.get(label) ?? 0) + 1);
-  const rarestFirst = [...counts].sort(([a, countA], [b, countB]) => countA - countB || (a < b ? 1 : -1));
-  const byKey = new Map(rarestFirst.map(([label]) => [labelKey(label), label]));
+  const byKey = commonestSpellings(rows.flatMap((row) => row.labels[column]));
   return [...byKey].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, label]) => label);
 }
 
@@ -40,15 +38,8 @@ export function targetsOf({ labels }: Category, given: string[]): number[] {
   return labels.map((label) => Number(keys.includes(labelKey(label))));
 }
 
-export function reportUnknownLabels(path: string, rows: LabelledRow[], categories: Category[]): void {
-  for (const [column, { name, labels }] of categories.entries()) {
-    const known = new Set(labels.map(labelKey));
-    const unknown = labelsIn(rows, column).filter((label) => !known.has(labelKey(label)));
-    if (unknown.length === 0) continue;
-    const examples = unknown
-      .slice(0, 5)
-      .map((label) => JSON.stringify(label))
-      .join(', ');
-    notice(`${path}: "${name}" has ${unknown.length} labels that the model does not, which are left out: ${examples}.`);
-  }
+/** The labels of a column that the category does not have. */
+export function unknownLabels(rows: LabelledRow[], column: number, { labels }: Category): string[] {
+  const known = new Set(labels.map(labelKey));
+  return labelsIn(rows, column).filter((label) => !known.has(labelKey(label)));
 }

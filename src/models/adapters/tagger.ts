@@ -11,7 +11,7 @@ import { inferInBatches, type Watch } from '../encoder/inference.ts';
 import { Adapter, type AdapterSpec } from './adapter.ts';
 import { type Category, slugOf } from './categories.ts';
 import { Fusion } from './fusion.ts';
-import { adapterHead, Head, stockHead } from './head.ts';
+import { adapterHead, Head, type HeadLayout, stockHead } from './head.ts';
 
 /** No adapter is the fully fine-tuned baseline. One is trained itself. Under a fusion, they are frozen. */
 export interface TaggerSpec {
@@ -64,15 +64,13 @@ export class Tagger implements Disposable {
       this.fusion = new Fusion(parameters.from(weights.fusion, 'trainable'), spec.fusion, this.adapters, architecture);
     }
     this.heads = spec.categories.map((category) => {
-      const layout =
-        spec.adapters.length > 0 ? adapterHead(slugOf(category.name), architecture) : stockHead(architecture);
-      return new Head(
-        parameters.from(weights.head(category), 'trainable'),
-        layout,
-        architecture,
-        category.labels.length,
-      );
+      const declare = parameters.from(weights.head(category), 'trainable');
+      return new Head(declare, this.headLayout(category), architecture, category.labels.length);
     });
+  }
+
+  headLayout({ name }: Category): HeadLayout {
+    return this.spec.adapters.length > 0 ? adapterHead(slugOf(name), this.architecture) : stockHead(this.architecture);
   }
 
   /** For each category, [texts, labels]. */

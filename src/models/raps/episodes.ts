@@ -52,11 +52,11 @@ export function checkEpisodesFit(path: string, relations: Map<string, unknown[]>
   if (relations.size < ways) {
     throw new UserError(`${path} has ${relations.size} relations, too few for ${ways} ways. Lower the number of ways.`);
   }
-  for (const [id, { length }] of relations) {
-    if (length >= shots + queries) continue;
-    throw new UserError(
-      `${path}: relation "${id}" has ${length} instances, and an episode needs ${shots + queries} ` +
-        `(${shots} for support, ${queries} to query). Add instances, or lower the number of shots.`,
-    );
-  }
+  const small = [...relations].filter(([, { length }]) => length < shots + queries);
+  if (small.length === 0) return;
+  const listed = small.slice(0, 10).map(([id, { length }]) => `relation "${id}" has ${length} instances`);
+  throw new UserError(
+    `${path}: ${listed.join(', ')}${small.length > 10 ? ', …' : ''}, and an episode needs ${shots + queries} ` +
+      `(${shots} for support, ${queries} to query). Add instances, or lower the number of shots.`,
+  );
 }

@@ -6,7 +6,7 @@ import { ExplainedError } from '../../errors.ts';
 import { breathe, type Watch } from '../encoder/inference.ts';
 import { type Episode, type EpisodeShape, type Relation, sampleEpisode, textsOf } from './episodes.ts';
 import type { QueryMode } from './matcher.ts';
-import type { EncodedTexts, Raps } from './model.ts';
+import { EncodedTexts, type Raps } from './model.ts';
 import type { Text } from './texts.ts';
 
 export interface Accuracy {
@@ -89,18 +89,29 @@ export async function answersTo(
   return answers;
 }
 
-/** Each query's probability of each relation. A query's answer does not depend on the others. */
-export async function* predict(model: Raps, relations: Relation[], queries: Text[]): AsyncGenerator<Float32Array> {
+/** Encodes a support set, and gives what finds each query's probabilities. They do not depend on the other queries. */
+export async function predictorOf(
+  model: Raps,
+  relations: Relation[],
+): Promise<(queries: Text[]) => Promise<Float32Array[]>> {
   const known = {
     support: relations.map((relation) => relation.sentences),
     relations: relations.flatMap((relation) => relation.text ?? []),
     labels: [],
   };
-  using encoded = await model.encodeAll(textsOf({ ...known, queries }), { label: 'Encoding' });
-  for (const group of groupsWithin(queries, VECTORS_AT_ONCE, () => relations.length)) {
-    const [answers] = await probabilities(model, encoded, [{ ...known, queries: group }], 'alone');
-    yield* answers;
-  }
+  const knownTexts = textsOf({ ...known, queries: [] });
+  const knownVectors = await model.vectorsOf(knownTexts);
+  return async (queries) => {
+    using encoded = EncodedTexts.of(
+      [...knownTexts, ...queries],
+      [...knownVectors, ...(await model.vectorsOf(queries))],
+    );
+    const answers: Float32Array[][] = [];
+    for (const group of groupsWithin(queries, VECTORS_AT_ONCE, () => relations.length)) {
+      answers.push(...(await probabilities(model, encoded, [{ ...known, queries: group }], 'alone')));
+    }
+    return answers.flat();
+  };
 }
 
 /** Indexed by episode, query and relation. */

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import type { Instance, RelationText } from '../../data/fewrel.ts';
+import { labelKey } from '../../data/labels.ts';
+import { nameOfId, type RelationSet, type RelationText } from '../../data/relations.ts';
 import { fromFile, fromSeed, ParameterSet, type WeightSource } from '../../engine/parameters.ts';
 import { UserError } from '../../errors.ts';
 import { readJson, writeJson } from '../../files.ts';
@@ -56,8 +57,12 @@ export class Extractor implements Disposable {
     });
   }
 
+  static settingsIn(folder: string): ExtractorSettings {
+    return readJson(join(folder, SETTINGS_FILE));
+  }
+
   static saved(folder: string, weights: TensorFile): Extractor {
-    const settings = readJson<ExtractorSettings>(join(folder, SETTINGS_FILE));
+    const settings = Extractor.settingsIn(folder);
     const source = fromFile(weights);
     return new Extractor(settings, readArchitecture(folder), loadTokenizer(folder), {
       encoder: source,
@@ -73,24 +78,24 @@ export class Extractor implements Disposable {
   /** Tokenises the relations of the file at `path`. One without a text is named by its id, as in FewRel 2.0. */
   prepare(
     path: string,
-    instances: Map<string, Instance[]>,
+    { instances, descriptions }: RelationSet,
     moreTexts: Iterable<[string, RelationText]> = [],
   ): Relation[] {
-    const known = new Map([...this.settings.relations, ...moreTexts]);
+    const known = new Map([...this.settings.relations, ...moreTexts].map(([id, text]) => [labelKey(id), text]));
     const textOf = (id: string): RelationText => {
-      const text = known.get(id);
-      if (text) return this.settings.descriptions ? text : { ...text, description: '' };
-      if (/^P?\d+$/.test(id)) {
+      const text = known.get(labelKey(id));
+      if (!text && /^P?\d+$/.test(id)) {
         throw new UserError(
           `${path}: relation "${id}" has no name. Give a file of names, such as FewRel's pid2name.json, ` +
             'as data.relations or --relations.',
         );
       }
-      return { name: id.replaceAll('_', ' '), description: '' };
+      const description = this.settings.descriptions ? (descriptions.get(id) ?? text?.description) : '';
+      return { name: text?.name ?? nameOfId(id), description: description ?? '' };
     };
     const relations = [...instances].map(([id, examples]) => ({
       id,
-      name: known.get(id)?.name ?? id,
+      name: known.get(labelKey(id))?.name ?? id,
       text: this.model.matcher.usesRelations ? this.texts.relation(textOf(id)) : undefined,
       sentences: examples.map((instance) => this.texts.distinctSentence(instance)),
     }));

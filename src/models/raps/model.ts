@@ -22,6 +22,14 @@ export class EncodedTexts implements Disposable {
     this.rows = new Map(texts.map((text, row) => [text, row]));
   }
 
+  /** From a vector on the host for each text. */
+  static of(texts: Text[], rows: Float32Array[]): EncodedTexts {
+    const size = rows[0].length;
+    const table = new Float32Array(rows.length * size);
+    for (const [index, row] of rows.entries()) table.set(row, index * size);
+    return new EncodedTexts(texts, tensorOf(table, [rows.length, size]));
+  }
+
   /** The episodes must have the same numbers of relations and of queries. Support sets may be uneven. */
   arrange(episodes: Episode[]): EpisodeVectors {
     const lookUp = (texts: Text[], shape: number[]): Tensor => {
@@ -69,11 +77,7 @@ export class Raps {
   /** Encodes any number of texts for inference. */
   async encodeAll(texts: Iterable<Text>, watch?: Watch): Promise<EncodedTexts> {
     const distinct = [...new Set(texts)];
-    const rows = await this.vectorsOf(distinct, watch);
-    const size = rows[0].length;
-    const table = new Float32Array(rows.length * size);
-    for (const [index, row] of rows.entries()) table.set(row, index * size);
-    return new EncodedTexts(distinct, tensorOf(table, [rows.length, size]));
+    return EncodedTexts.of(distinct, await this.vectorsOf(distinct, watch));
   }
 
   vectorsOf(texts: Text[], watch?: Watch): Promise<Float32Array[]> {

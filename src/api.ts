@@ -1,0 +1,87 @@
+// What the package exports: load a run, and predict with it.
+import { instanceOf } from './data/instances.ts';
+import { rowOf } from './data/json-rows.ts';
+import { readRelationSet, relationSetOf } from './data/relations.ts';
+import { tagRows } from './experiments/humset/inference.ts';
+import { chooseModel, LoadedModel } from './experiments/humset/saved-model.ts';
+import { classifierOf, loadExtractor } from './experiments/raps/inference.ts';
+import type { RelationPrediction, Tags } from './predictions.ts';
+
+export { UserError } from './errors.ts';
+export type { RelationPrediction, Tags };
+
+export interface LoadOptions {
+  /** The first model that a process loads settles the device for all. */
+  device?: 'auto' | 'cuda' | 'webgpu' | 'cpu' | 'wasm';
+}
+
+export interface TaggerOptions extends LoadOptions {
+  /** By default, the best on validation. */
+  model?: 'baseline' | 'adapters' | 'single' | 'multi';
+}
+
+export interface Tagger {
+  tag(texts: string[]): Promise<Tags[]>;
+  /** Frees the weights. */
+  close(): void;
+}
+
+/** A sentence, and two entities as they are written in it. */
+export interface Sentence {
+  text: string;
+  head: string;
+  tail: string;
+}
+
+export interface Example extends Sentence {
+  relation: string;
+  description?: string;
+}
+
+export interface RelationClassifier {
+  classify(sentences: Sentence[]): Promise<RelationPrediction[]>;
+  /** Frees the weights. */
+  close(): void;
+}
+
+/** Loads the run folder of `humset train` or `humset fuse`. */
+export async function loadTagger(run: string, { model, device = 'auto' }: TaggerOptions = {}): Promise<Tagger> {
+  const loaded = await LoadedModel.load(chooseModel({ run, model }), device);
+  return {
+    tag: async (texts) =>
+      tagRows(
+        loaded,
+        texts.map((text) => loaded.texts.passages(text)),
+      ),
+    close: () => loaded[Symbol.dispose](),
+  };
+}
+
+/** Loads the run folder of `raps train`. `support` is a few examples of each relation, or a file of them. */
+export async function loadRelationClassifier(
+  run: string,
+  support: Example[] | string,
+  { device = 'auto' }: LoadOptions = {},
+): Promise<RelationClassifier> {
+  const path = typeof support === 'string' ? support : 'The support set';
+  const set = await (typeof support === 'string'
+    ? readRelationSet(support)
+    : relationSetOf(
+        support.map((example, index) => rowOf(example, `Example ${index + 1}`)),
+        path,
+      ));
+  const extractor = await loadExtractor({ run, device });
+  try {
+    const classify = await classifierOf(extractor, path, set);
+    return {
+      classify: async (sentences) =>
+        classify(
+          sentences.map((each, index) => extractor.texts.sentence(instanceOf(rowOf(each, `Sentence ${index + 1}`)))),
+        ),
+      close: () => extractor[Symbol.dispose](),
+    };
+  } catch (error) {
+    extractor[Symbol.dispose]();
+    throw error;
+  }
+}

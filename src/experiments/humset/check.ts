@@ -1,0 +1,50 @@
+import { groupedBy, sum } from '../../collections.ts';
+import type { HumsetConfig } from '../../config/humset.ts';
+import { type DeviceChoice, startEngine } from '../../engine/devices.ts';
+import { Random } from '../../engine/random.ts';
+import type { Tagger } from '../../models/adapters/tagger.ts';
+import { taggingTask } from '../../models/adapters/task.ts';
+import { openEncoderWeights } from '../../models/encoder/pretrained.ts';
+import { type Estimate, estimateOf, measurePace } from '../../training/trial.ts';
+import { type CheckReport, checkReport } from '../check.ts';
+import { TaggerBuilder } from './builder.ts';
+import { readCorpus } from './corpus.ts';
+import { corpusFindings } from './findings.ts';
+import { isFusion, type ModelName } from './model-names.ts';
+import { originOf, planExperiment } from './plan.ts';
+import type { Stage } from './stages.ts';
+
+const SCORED_SAMPLE = 64;
+
+export async function checkHumset(given: HumsetConfig, model: ModelName, device: DeviceChoice): Promise<CheckReport> {
+  const plan = await planExperiment(given, model);
+  const { config, pretrained } = plan;
+  const corpus = await readCorpus(plan);
+  const findings = corpusFindings(corpus, config.encoder.max_length);
+
+  const runtime = await startEngine(device);
+  using builder = new TaggerBuilder(config, pretrained, await openEncoderWeights(pretrained));
+  function build({ model, categories: names }: Stage): Tagger {
+    const categories = corpus.categories.filter(({ name }) => names.includes(name));
+    if (isFusion(model)) return builder.trialFusion(categories, corpus.categories);
+    return model === 'baseline' ? builder.baseline(categories[0]) : builder.adapter(categories[0]);
+  }
+
+  const { validation, test = validation } = corpus;
+  const sample = new Random('trial').upTo(validation.rows, SCORED_SAMPLE);
+  const estimates: Estimate[] = [];
+  // The stages of one model cost the same, so its first stands for all.
+  for (const stages of groupedBy(plan.stages, ({ model }) => model).values()) {
+    const [stage] = stages;
+    using tagger = build(stage);
+    const settings = { ...config, label: stage.folder, training: stage.training };
+    const task = taggingTask(tagger, corpus, { ...settings, runFolder: '', origin: originOf(plan) });
+    const score = (): Promise<unknown> => tagger.probabilities(validation.examples(tagger, sample));
+    const pace = await measurePace(task, settings, score, sample.length);
+    const final = test.rows.length + (isFusion(stage.model) ? validation.rows.length : 0);
+    const estimate = estimateOf(pace, settings, task.stepsPerEpoch, { validation: validation.rows.length, final });
+    estimates.push(...stages.map(() => estimate));
+  }
+  const total = (figure: keyof Estimate): number => sum(estimates.map((estimate) => estimate[figure]));
+  return checkReport(findings, { steps: total('steps'), seconds: total('seconds') }, runtime);
+}

@@ -1,0 +1,34 @@
+import type { RapsConfig } from '../../config/raps.ts';
+import { type DeviceChoice, startEngine } from '../../engine/devices.ts';
+import { Random } from '../../engine/random.ts';
+import { rapsTask } from '../../models/raps/task.ts';
+import { estimateOf, measurePace } from '../../training/trial.ts';
+import { type CheckReport, checkReport } from '../check.ts';
+import { prepareSplits } from './data.ts';
+import { relationFindings } from './findings.ts';
+import { planRaps, startingExtractor } from './plan.ts';
+
+const SCORED_SAMPLE = 64;
+
+export async function checkRaps(config: RapsConfig, device: DeviceChoice): Promise<CheckReport> {
+  const plan = await planRaps(config);
+  const runtime = await startEngine(device);
+  using extractor = await startingExtractor(plan, config.seed);
+  const splits = prepareSplits(extractor, plan.sets);
+  const findings = relationFindings(plan.sets, splits, config.encoder.max_length);
+
+  const task = rapsTask(config, extractor, splits, '');
+  const settings = { ...config, label: 'RAPS' };
+  const sample = new Random('trial').upTo(
+    splits.validation.flatMap(({ sentences }) => sentences),
+    SCORED_SAMPLE,
+  );
+  const pace = await measurePace(task, settings, () => extractor.model.vectorsOf(sample), sample.length);
+
+  const { ways, shots, queries } = config.episodes;
+  const draws = config.evaluation.episodes * ways * (shots + queries);
+  // A sentence is encoded once, however often it is drawn.
+  const distinct = (rows = 0): number => rows && rows * (1 - Math.exp(-draws / rows));
+  const texts = { validation: distinct(findings.splits.validation.rows), final: distinct(findings.splits.test?.rows) };
+  return checkReport(findings, estimateOf(pace, settings, task.stepsPerEpoch, texts), runtime);
+}

@@ -1,0 +1,56 @@
+import { decisiveTraining } from '../../config/common.ts';
+import type { RapsConfig } from '../../config/raps.ts';
+import { fromFile } from '../../engine/parameters.ts';
+import { fingerprintOf, type Pretrained } from '../../models/encoder/pretrained.ts';
+import { Extractor, type ExtractorSettings } from '../../models/raps/extractor.ts';
+import type { RunPlan } from '../../training/run-folder.ts';
+import { fetchData, findEncoderFor, type StartingModel, startingModel, withMadeSplits } from '../inputs.ts';
+import type { Splits } from '../splits.ts';
+import { type NamedSet, readSplits, relationTextsIn } from './data.ts';
+
+export interface RapsPlan {
+  run: RunPlan;
+  sets: Splits<NamedSet>;
+  settings: ExtractorSettings;
+  pretrained: Pretrained;
+  start?: StartingModel;
+}
+
+/** Finds and reads every input. `out` is the run's folder, if it has one. */
+export async function planRaps(config: RapsConfig, out?: string): Promise<RapsPlan> {
+  const { seed, encoder, episodes, model, training, evaluation } = config;
+  const { descriptions, split, ...files } = config.data;
+  const { paths, hashes } = await fetchData(files);
+  const sets = await readSplits(paths, config);
+  const pretrained = await findEncoderFor(out, encoder, seed);
+  const start = config.init_from ? await startingModel(config.init_from, 'raps') : undefined;
+  const inherited = start ? Extractor.settingsIn(start.folder).relations : [];
+  const relations = [...new Map([...inherited, ...(await relationTextsIn(paths.relations))])];
+
+  const identity = {
+    task: config.task,
+    seed,
+    encoder: { weights: fingerprintOf(pretrained.reference), max_length: encoder.max_length },
+    data: { descriptions, split: paths.validation ? undefined : split },
+    files: hashes,
+    init_from: start?.hash,
+    episodes,
+    model,
+    training: decisiveTraining(training),
+    evaluation,
+  };
+  return {
+    run: { task: 'raps', encoder: pretrained.reference, data: withMadeSplits(hashes, split), identity },
+    sets,
+    settings: { model, max_length: encoder.max_length, descriptions, relations },
+    pretrained,
+    start,
+  };
+}
+
+/** The model as it is before the first step. The engine must be running. */
+export async function startingExtractor({ settings, pretrained, start }: RapsPlan, seed: number): Promise<Extractor> {
+  const extractor = await Extractor.untrained(settings, pretrained, seed);
+  if (start) extractor.parameters.restore(fromFile(start.weights));
+  return extractor;
+}

@@ -1,0 +1,15 @@
+// The answers that the commands print and the API returns.
+
+export interface Tags {
+  /** By category, the labels whose probability reaches their threshold. */
+  labels: Record<string, string[]>;
+  /** By category and label. */
+  probabilities: Record<string, Record<string, number>>;
+}
+
+export interface RelationPrediction {
+  /** The likeliest of the support set's relations. */
+  relation: string;
+  /** By relation. They add up to 1. */
+  probabilities: Record<string, number>;
+}
