@@ -33,9 +33,7 @@ beforeAll(async () => {
 function expectSamePredictions(stdout: string, expected = predictions): void {
   const close = (probabilities: Record<string, number>): object =>
     Object.fromEntries(Object.entries(probabilities).map(([id, value]) => [id, expect.closeTo(value, 4)]));
-  expect(jsonLines(stdout)).toEqual(
-    expected.map(({ relation, probabilities }) => ({ relation, probabilities: close(probabilities) })),
-  );
+  expect(jsonLines(stdout)).toEqual(expected.map((row) => ({ ...row, probabilities: close(row.probabilities) })));
 }
 
 describe('train', () => {

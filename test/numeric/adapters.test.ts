@@ -6,7 +6,7 @@ import { noDropout, seededDropout } from '../../src/engine/dropout.ts';
 import { add, concat, matMul, multiply, split, sumLast, sumSquares, swapAxes } from '../../src/engine/ops.ts';
 import { fromFile, fromSeed, normal, ParameterSet } from '../../src/engine/parameters.ts';
 import { read, readAll } from '../../src/engine/tensors.ts';
-import { headOf } from '../../src/experiments/humset/trained-adapters.ts';
+import { headOf } from '../../src/experiments/humset/continuation.ts';
 import { Adapter, DESIGNS, seamOf } from '../../src/models/adapters/adapter.ts';
 import { Fusion } from '../../src/models/adapters/fusion.ts';
 import { readLibraryAdapter } from '../../src/models/adapters/library-format.ts';
