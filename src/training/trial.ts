@@ -1,6 +1,7 @@
 // Estimates a run's time from a few real steps, which change nothing on disk.
 import { mean } from '../collections.ts';
 import { AdamW } from '../engine/adamw.ts';
+import { Random } from '../engine/random.ts';
 import type { Task } from '../models/task.ts';
 import { type LoopSettings, takeStep } from './loop.ts';
 import { totalSteps } from './schedule.ts';
@@ -17,17 +18,19 @@ export interface Estimate {
   seconds: number;
 }
 
+const SCORED_SAMPLE = 64;
 const LEAST_TIMINGS = 2;
 const LEAST_SECONDS = 1;
 
-/** `score` scores `textCount` typical texts. */
-export async function measurePace<Results>(
+/** `score` is timed on a sample of the `validation` texts. */
+export async function measurePace<Results, Text>(
   task: Task<Results>,
   { training, seed }: LoopSettings,
-  score: () => Promise<unknown>,
-  textCount: number,
+  validation: Text[],
+  score: (texts: Text[]) => Promise<unknown>,
 ): Promise<Pace> {
-  const scoredText = (await meanSeconds(score)) / textCount;
+  const sample = new Random('trial').upTo(validation, SCORED_SAMPLE);
+  const scoredText = (await meanSeconds(() => score(sample))) / sample.length;
   using optimiser = new AdamW(task.parameters.trainable, training);
   return { step: await meanSeconds((step) => takeStep(task.batch(step), optimiser, seed, step, 0)), scoredText };
 }

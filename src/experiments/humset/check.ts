@@ -1,7 +1,6 @@
 import { groupedBy, sum } from '../../collections.ts';
 import type { HumsetConfig } from '../../config/humset.ts';
 import { type DeviceChoice, startEngine } from '../../engine/devices.ts';
-import { Random } from '../../engine/random.ts';
 import type { Tagger } from '../../models/adapters/tagger.ts';
 import { taggingTask } from '../../models/adapters/task.ts';
 import { openEncoderWeights } from '../../models/encoder/pretrained.ts';
@@ -13,8 +12,6 @@ import { corpusFindings } from './findings.ts';
 import { isFusion, type ModelName } from './model-names.ts';
 import { originOf, planExperiment } from './plan.ts';
 import type { Stage } from './stages.ts';
-
-const SCORED_SAMPLE = 64;
 
 export async function checkHumset(given: HumsetConfig, model: ModelName, device: DeviceChoice): Promise<CheckReport> {
   const plan = await planExperiment(given, model);
@@ -31,7 +28,6 @@ export async function checkHumset(given: HumsetConfig, model: ModelName, device:
   }
 
   const { validation, test = validation } = corpus;
-  const sample = new Random('trial').upTo(validation.rows, SCORED_SAMPLE);
   const estimates: Estimate[] = [];
   // The stages of one model cost the same, so its first stands for all.
   for (const stages of groupedBy(plan.stages, ({ model }) => model).values()) {
@@ -39,8 +35,9 @@ export async function checkHumset(given: HumsetConfig, model: ModelName, device:
     using tagger = build(stage);
     const settings = { ...config, label: stage.folder, training: stage.training };
     const task = taggingTask(tagger, corpus, { ...settings, runFolder: '', origin: originOf(plan) });
-    const score = (): Promise<unknown> => tagger.probabilities(validation.examples(tagger, sample));
-    const pace = await measurePace(task, settings, score, sample.length);
+    const pace = await measurePace(task, settings, validation.rows, (sample) =>
+      tagger.probabilities(validation.examples(tagger, sample)),
+    );
     const final = test.rows.length + (isFusion(stage.model) ? validation.rows.length : 0);
     const estimate = estimateOf(pace, settings, task.stepsPerEpoch, { validation: validation.rows.length, final });
     estimates.push(...stages.map(() => estimate));

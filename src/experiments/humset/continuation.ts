@@ -26,8 +26,8 @@ export function continueFrom({ folder, weights }: StartingModel, tagger: Tagger,
 
   const source: WeightSource = (name, ...rest) => {
     const head = ownerOf(name);
-    const isOutput = head?.storedLabels && name.startsWith(`${head.layout.output}.`);
-    return (isOutput ? byLabel(stored, head.storedLabels ?? [], head.labels) : stored)(name, ...rest);
+    if (!head?.storedLabels || !name.startsWith(`${head.layout.output}.`)) return stored(name, ...rest);
+    return byLabel(stored, head.storedLabels, head.labels)(name, ...rest);
   };
   source.rowsOf = stored.rowsOf;
   // The head of a new category stays as it was built.

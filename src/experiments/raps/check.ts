@@ -1,14 +1,11 @@
 import type { RapsConfig } from '../../config/raps.ts';
 import { type DeviceChoice, startEngine } from '../../engine/devices.ts';
-import { Random } from '../../engine/random.ts';
 import { rapsTask } from '../../models/raps/task.ts';
 import { estimateOf, measurePace } from '../../training/trial.ts';
 import { type CheckReport, checkReport } from '../check.ts';
 import { prepareSplits } from './data.ts';
 import { relationFindings } from './findings.ts';
 import { planRaps, startingExtractor } from './plan.ts';
-
-const SCORED_SAMPLE = 64;
 
 export async function checkRaps(config: RapsConfig, device: DeviceChoice): Promise<CheckReport> {
   const plan = await planRaps(config);
@@ -19,11 +16,8 @@ export async function checkRaps(config: RapsConfig, device: DeviceChoice): Promi
 
   const task = rapsTask(config, extractor, splits, '');
   const settings = { ...config, label: 'RAPS' };
-  const sample = new Random('trial').upTo(
-    splits.validation.flatMap(({ sentences }) => sentences),
-    SCORED_SAMPLE,
-  );
-  const pace = await measurePace(task, settings, () => extractor.model.vectorsOf(sample), sample.length);
+  const sentences = splits.validation.flatMap((relation) => relation.sentences);
+  const pace = await measurePace(task, settings, sentences, (sample) => extractor.model.vectorsOf(sample));
 
   const { ways, shots, queries } = config.episodes;
   const draws = config.evaluation.episodes * ways * (shots + queries);
