@@ -17,7 +17,7 @@ export interface LoadOptions {
 
 export interface TaggerOptions extends LoadOptions {
   /** By default, the best on validation. */
-  model?: 'baseline' | 'adapters' | 'single' | 'multi';
+  model?: 'baseline' | 'adapters' | 'single' | 'multi' | 'scalearn-single' | 'scalearn-multi' | 'branched' | 'joint';
 }
 
 export interface Tagger {

@@ -23,6 +23,8 @@ const completeTrainingSchema = z.strictObject({
   /** A number of steps, or, below 1, a share of all steps. */
   warmup_steps: z.number().nonnegative(),
   schedule: z.enum(['linear', 'constant']),
+  /** Multiplies the rate after each epoch. */
+  epoch_decay: z.number().positive().max(1).optional(),
   weight_decay: z.number().nonnegative(),
   clip_norm: z.number().nonnegative(),
   betas: z.tuple([fraction, fraction]),

@@ -32,9 +32,13 @@ export const humsetSchema = z.strictObject({
     labels: z.record(z.string(), names).optional(),
     max_train_rows: count.optional(),
   }),
-  method: z.enum(['baseline', 'adapters']).default('adapters'),
+  method: z.enum(['baseline', 'adapters', 'branched', 'joint']).default('adapters'),
   training: trainingSchema.optional(),
   baseline: z.strictObject({ training: trainingSchema.optional() }).prefault({}),
+  branched: z
+    .strictObject({ groups: z.array(names).min(1).optional(), training: trainingSchema.optional() })
+    .prefault({}),
+  joint: z.strictObject({ training: trainingSchema.optional() }).prefault({}),
   adapters: z
     .strictObject({
       architecture: z.enum(['pfeiffer', 'houlsby']).default('pfeiffer'),
@@ -45,6 +49,7 @@ export const humsetSchema = z.strictObject({
     .prefault({}),
   fusion: z
     .strictObject({
+      type: z.enum(['attention', 'scalearn']).default('attention'),
       targets: names.optional(),
       heads_from_adapters: z.boolean().default(true),
       training: trainingSchema.optional(),
@@ -64,7 +69,7 @@ const ADAPTER_TRAINING: Training = {
   ...TRAINING_DEFAULTS,
 };
 
-const DEFAULTS: Record<'baseline' | 'adapters' | 'fusion', Training> = {
+const DEFAULTS: Record<HumsetConfig['method'] | 'fusion', Training> = {
   // As in the code released with HumSet.
   baseline: {
     ...ADAPTER_TRAINING,
@@ -76,7 +81,19 @@ const DEFAULTS: Record<'baseline' | 'adapters' | 'fusion', Training> = {
   },
   adapters: ADAPTER_TRAINING,
   fusion: { ...ADAPTER_TRAINING, epochs: 2, learning_rate: 5e-5 },
+  // As in the HumSet team's follow-up.
+  branched: {
+    ...ADAPTER_TRAINING,
+    batch_size: 8,
+    learning_rate: 3e-5,
+    warmup_steps: 0,
+    schedule: 'constant',
+    epoch_decay: 0.4,
+  },
+  joint: { ...ADAPTER_TRAINING, batch_size: 16, learning_rate: 2e-4, betas: [0.9, 0.98] },
 };
+
+const SCALEARN_RATE = 6e-3;
 
 /** What fusion takes from the top `training` block: how a step is run, but not how long or how fast it learns. */
 const SHARED_WITH_FUSION = ['batch_size', 'micro_batch_tokens', 'checkpoint_minutes'];
@@ -86,7 +103,9 @@ export function trainingOf(config: HumsetConfig, stage: keyof typeof DEFAULTS): 
   const shared = Object.entries(config.training ?? {}).filter(
     ([key]) => stage !== 'fusion' || SHARED_WITH_FUSION.includes(key),
   );
-  return overlay(overlay(DEFAULTS[stage], Object.fromEntries(shared)), config[stage].training);
+  const scales = stage === 'fusion' && config.fusion.type === 'scalearn';
+  const defaults = { ...DEFAULTS[stage], ...(scales && { learning_rate: SCALEARN_RATE }) };
+  return overlay(overlay(defaults, Object.fromEntries(shared)), config[stage].training);
 }
 
 /** The config with every default spelt out. */
@@ -95,6 +114,8 @@ export function resolvedHumset(config: HumsetConfig): HumsetConfig {
   return {
     ...rest,
     baseline: { training: trainingOf(config, 'baseline') },
+    branched: { ...config.branched, training: trainingOf(config, 'branched') },
+    joint: { training: trainingOf(config, 'joint') },
     adapters: { ...config.adapters, training: trainingOf(config, 'adapters') },
     fusion: { ...config.fusion, training: trainingOf(config, 'fusion') },
   };

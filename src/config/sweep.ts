@@ -1,6 +1,7 @@
 import { basename, dirname } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../errors.ts';
+import type { Heads } from '../experiments/humset/model-names.ts';
 import { type HumsetConfig, humsetSchema } from './humset.ts';
 import { fileLayers, findConfig, keyLayer, type Layer, overrideLayer, readLayer, type Settings } from './layers.ts';
 import { checked, configOf } from './load.ts';
@@ -22,7 +23,7 @@ export interface Member {
   coordinates: Record<string, string>;
   config: RapsConfig | HumsetConfig;
   /** With this key of a sweep, a HumSet member runs `fuse`. */
-  heads?: 'single' | 'multi';
+  heads?: Heads;
 }
 
 /** One value of one axis. */

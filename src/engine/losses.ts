@@ -20,12 +20,13 @@ export function crossEntropy(logits: Tensor, labels: number[]): Tensor {
   });
 }
 
-/** The mean over all entries of softplus(x) − x y, which is binary cross-entropy on logits x and targets y. */
-export function binaryCrossEntropy(logits: Tensor, targets: Tensor): Tensor {
+/** The mean over all entries of w (softplus(x) − x y), which is binary cross-entropy on logits x and targets y. */
+export function binaryCrossEntropy(logits: Tensor, targets: Tensor, weights?: Tensor): Tensor {
+  const weighted = (entries: Tensor): Tensor => (weights ? tf.mul(entries, weights) : entries);
   return primitive([logits], (save) => {
-    const errors = save(tf.sub(tf.sigmoid(logits), targets));
+    const errors = save(weighted(tf.sub(tf.sigmoid(logits), targets)));
     return {
-      value: tf.mean(tf.sub(tf.softplus(logits), tf.mul(logits, targets))),
+      value: tf.mean(weighted(tf.sub(tf.softplus(logits), tf.mul(logits, targets)))),
       backward: (dy) => [() => tf.mul(errors, tf.div(dy, logits.size))],
     };
   });

@@ -115,7 +115,7 @@ class Loop<Results> {
 
   private async update(): Promise<number> {
     const startedAt = performance.now();
-    const rate = learningRate(this.settings.training, this.step, this.total);
+    const rate = learningRate(this.settings.training, this.step, this.total, this.task.stepsPerEpoch);
     const batch = this.prepared ?? this.task.batch(this.step);
     const { seed } = this.settings;
     const { loss, gradientNorm } = await takeStep(batch, this.optimiser, seed, this.step, rate, () => {

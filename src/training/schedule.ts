@@ -5,8 +5,10 @@ export function totalSteps(training: Training, stepsPerEpoch: number): number {
 }
 
 /** The rate of a step, counted from 0: up in a line from zero, then constant or down in a line, as in transformers. */
-export function learningRate({ learning_rate, warmup_steps, schedule }: Training, step: number, total: number): number {
+export function learningRate(training: Training, step: number, total: number, stepsPerEpoch = total): number {
+  const { learning_rate, warmup_steps, schedule, epoch_decay = 1 } = training;
+  const peak = learning_rate * epoch_decay ** Math.floor(step / stepsPerEpoch);
   const warmup = warmup_steps < 1 ? Math.floor(warmup_steps * total) : warmup_steps;
-  if (step < warmup) return (learning_rate * step) / warmup;
-  return schedule === 'constant' ? learning_rate : (learning_rate * (total - step)) / (total - warmup);
+  if (step < warmup) return (peak * step) / warmup;
+  return schedule === 'constant' ? peak : (peak * (total - step)) / (total - warmup);
 }

@@ -1,18 +1,18 @@
 import { join } from 'node:path';
 import { Command } from 'commander';
-import type { ModelName } from '../../experiments/humset/model-names.ts';
+import { type Heads, modelOf } from '../../experiments/humset/model-names.ts';
 import { packageRoot } from '../../paths.ts';
 import { configOption, runFolderOf, type TrainingOptions, withTrainingOptions } from '../options.ts';
 import { print, printJson, shellPath, suggest } from '../output.ts';
 
 export const trainCommand: Command = withTrainingOptions(
   new Command('train')
-    .description("train the config's method, a baseline or an adapter for each category")
+    .description("train the config's method: adapters, baseline, branched or joint")
     .addOption(configOption().makeOptionMandatory()),
 ).action((options: TrainingOptions) => trainAndPrint(options));
 
-/** Without `model`, trains the config's method. */
-export async function trainAndPrint(options: TrainingOptions, model?: ModelName): Promise<void> {
+/** Without `heads`, trains the config's method. */
+export async function trainAndPrint(options: TrainingOptions, heads?: Heads): Promise<void> {
   const { loadConfig } = await import('../../config/load.ts');
   const { humsetSchema } = await import('../../config/humset.ts');
   const config = loadConfig('humset', humsetSchema, options.config, options.set);
@@ -20,7 +20,7 @@ export async function trainAndPrint(options: TrainingOptions, model?: ModelName)
 
   const { trainHumset } = await import('../../experiments/humset/train.ts');
   const { experimentTables } = await import('../../report/humset-tables.ts');
-  const metrics = await trainHumset(config, model ?? config.method, out, options.device);
+  const metrics = await trainHumset(config, modelOf(config, heads), out, options.device);
   if (options.json) return printJson(metrics);
   await print(experimentTables(metrics));
 

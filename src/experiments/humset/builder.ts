@@ -1,15 +1,20 @@
+import { basename } from 'node:path';
 import type { HumsetConfig } from '../../config/humset.ts';
 import { fromFile, fromSeed, ParameterSet, type WeightSource } from '../../engine/parameters.ts';
 import type { AdapterSpec } from '../../models/adapters/adapter.ts';
 import { type Category, slugOf } from '../../models/adapters/categories.ts';
 import { BERT_POOLER } from '../../models/adapters/head.ts';
+import { labelAttentionStart, labelVectors } from '../../models/adapters/label-attention.ts';
 import type { TrainedAdapter } from '../../models/adapters/library-format.ts';
-import { Tagger, type TaggerWeights } from '../../models/adapters/tagger.ts';
+import { Tagger, type TaggerSpec, type TaggerWeights } from '../../models/adapters/tagger.ts';
 import { familyOf } from '../../models/encoder/architecture.ts';
 import { Encoder } from '../../models/encoder/encoder.ts';
 import { type EncoderWeights, type Pretrained, withStandardNames } from '../../models/encoder/pretrained.ts';
 import { notice } from '../../progress.ts';
 import { headOf } from './continuation.ts';
+import type { LabelledCorpus } from './corpus.ts';
+import { isAttentionFusion } from './model-names.ts';
+import type { Stage } from './stages.ts';
 
 /** Makes the taggers of an experiment as they are before training. They share one frozen encoder. */
 export class TaggerBuilder implements Disposable {
@@ -25,7 +30,24 @@ export class TaggerBuilder implements Disposable {
     this.fresh = fromSeed(config.seed);
   }
 
-  baseline(category: Category): Tagger {
+  /** A fusion needs `adapters`. Without them it gets untrained ones, which cost what real ones do. */
+  async build(stage: Stage, corpus: LabelledCorpus, adapters?: TrainedAdapter[]): Promise<Tagger> {
+    const categories = corpus.categories.filter(({ name }) => stage.categories.includes(name));
+    if (stage.model === 'baseline') return this.baseline(categories[0]);
+    if (stage.model === 'adapters') return this.adapter(categories[0]);
+    if (stage.model === 'joint') return this.joint(corpus);
+    if (stage.branches) return this.branched(categories, stage.branches);
+    const spec = {
+      categories,
+      fusion: `fusion_${basename(stage.folder)}`,
+      scalearn: !isAttentionFusion(stage.model) || undefined,
+    };
+    if (adapters) return this.fusion(spec, adapters);
+    const untrained = corpus.categories.map((category) => this.adapterSpec(category));
+    return new Tagger({ ...spec, adapters: untrained }, this.pretrained.architecture, this.untrained(this.frozen()));
+  }
+
+  private baseline(category: Category): Tagger {
     const { source, has } = this.weights;
     const head: WeightSource = (name, ...rest) => {
       if (!name.startsWith(BERT_POOLER)) return this.fresh(name, ...rest);
@@ -37,18 +59,38 @@ export class TaggerBuilder implements Disposable {
     return new Tagger(spec, this.pretrained.architecture, { ...this.untrained(source), head: () => head });
   }
 
-  adapter(category: Category): Tagger {
+  private adapter(category: Category): Tagger {
     const spec = { categories: [category], adapters: [this.adapterSpec(category)] };
     return new Tagger(spec, this.pretrained.architecture, this.untrained(this.frozen()));
   }
 
-  /** A fusion of untrained adapters, which costs what a real one does. */
-  trialFusion(categories: Category[], fused: Category[]): Tagger {
-    const spec = { categories, adapters: fused.map((category) => this.adapterSpec(category)), fusion: 'trial' };
-    return new Tagger(spec, this.pretrained.architecture, this.untrained(this.frozen()));
+  private branched(categories: Category[], branches: string[][]): Tagger {
+    const { source } = this.weights;
+    const copied: WeightSource = (name, ...rest) => source(name.replace(/^branches\.[^.]+\./, ''), ...rest);
+    const spec = { categories, adapters: [], branches, frozen_layers: 1 };
+    return new Tagger(spec, this.pretrained.architecture, this.untrained(copied));
   }
 
-  fusion(name: string, categories: Category[], adapters: TrainedAdapter[]): Tagger {
+  private async joint({ categories, texts, train }: LabelledCorpus): Promise<Tagger> {
+    const { source } = this.weights;
+    const { architecture } = this.pretrained;
+    using parameters = new ParameterSet();
+    const labels = categories.flatMap((category) => category.labels);
+    const vectors = await labelVectors(new Encoder(parameters.from(source, 'frozen'), architecture), texts, labels);
+    const starts = new Map(
+      categories.map((category) => [
+        category,
+        labelAttentionStart(vectors.splice(0, category.labels.length), train.shares(category)),
+      ]),
+    );
+    const spec = { categories, adapters: [], label_attention: true, frozen_layers: 0 };
+    return new Tagger(spec, architecture, {
+      ...this.untrained(source),
+      head: (category) => starts.get(category) as WeightSource,
+    });
+  }
+
+  private fusion(fusion: Omit<TaggerSpec, 'adapters'>, adapters: TrainedAdapter[]): Tagger {
     const head = (category: Category): WeightSource => {
       if (!this.config.fusion.heads_from_adapters) return this.fresh;
       const trained = headOf(adapters, category);
@@ -60,7 +102,7 @@ export class TaggerBuilder implements Disposable {
     const files = new Map(
       adapters.map(({ spec, weights }) => [spec.name, fromFile(withStandardNames(weights, family))]),
     );
-    const spec = { categories, adapters: adapters.map((adapter) => adapter.spec), fusion: name };
+    const spec = { ...fusion, adapters: adapters.map((adapter) => adapter.spec) };
     return new Tagger(spec, this.pretrained.architecture, {
       ...this.untrained(this.frozen()),
       adapter: (adapter) => files.get(adapter) as WeightSource,
@@ -75,7 +117,13 @@ export class TaggerBuilder implements Disposable {
   }
 
   private untrained(encoder: TaggerWeights['encoder']): TaggerWeights {
-    return { encoder, adapter: () => this.fresh, head: () => this.fresh, fusion: this.fresh };
+    return {
+      encoder,
+      pretrained: this.weights.source,
+      adapter: () => this.fresh,
+      head: () => this.fresh,
+      fusion: this.fresh,
+    };
   }
 
   private frozen(): Encoder {

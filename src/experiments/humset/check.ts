@@ -1,7 +1,6 @@
 import { groupedBy, sum } from '../../collections.ts';
 import type { HumsetConfig } from '../../config/humset.ts';
 import { type DeviceChoice, startEngine } from '../../engine/devices.ts';
-import type { Tagger } from '../../models/adapters/tagger.ts';
 import { taggingTask } from '../../models/adapters/task.ts';
 import { openEncoderWeights } from '../../models/encoder/pretrained.ts';
 import { type Estimate, estimateOf, measurePace } from '../../training/trial.ts';
@@ -9,9 +8,8 @@ import { type CheckReport, checkReport } from '../check.ts';
 import { TaggerBuilder } from './builder.ts';
 import { readCorpus } from './corpus.ts';
 import { corpusFindings } from './findings.ts';
-import { isFusion, type ModelName } from './model-names.ts';
+import { isAttentionFusion, type ModelName } from './model-names.ts';
 import { originOf, planExperiment } from './plan.ts';
-import type { Stage } from './stages.ts';
 
 export async function checkHumset(given: HumsetConfig, model: ModelName, device: DeviceChoice): Promise<CheckReport> {
   const plan = await planExperiment(given, model);
@@ -21,24 +19,19 @@ export async function checkHumset(given: HumsetConfig, model: ModelName, device:
 
   const runtime = await startEngine(device);
   using builder = new TaggerBuilder(config, pretrained, await openEncoderWeights(pretrained));
-  function build({ model, categories: names }: Stage): Tagger {
-    const categories = corpus.categories.filter(({ name }) => names.includes(name));
-    if (isFusion(model)) return builder.trialFusion(categories, corpus.categories);
-    return model === 'baseline' ? builder.baseline(categories[0]) : builder.adapter(categories[0]);
-  }
 
   const { validation, test = validation } = corpus;
   const estimates: Estimate[] = [];
   // The stages of one model cost the same, so its first stands for all.
   for (const stages of groupedBy(plan.stages, ({ model }) => model).values()) {
     const [stage] = stages;
-    using tagger = build(stage);
+    using tagger = await builder.build(stage, corpus);
     const settings = { ...config, label: stage.folder, training: stage.training };
     const task = taggingTask(tagger, corpus, { ...settings, runFolder: '', origin: originOf(plan) });
     const pace = await measurePace(task, settings, validation.rows, (sample) =>
       tagger.probabilities(validation.examples(tagger, sample)),
     );
-    const final = test.rows.length + (isFusion(stage.model) ? validation.rows.length : 0);
+    const final = test.rows.length + (isAttentionFusion(stage.model) ? validation.rows.length : 0);
     const estimate = estimateOf(pace, settings, task.stepsPerEpoch, { validation: validation.rows.length, final });
     estimates.push(...stages.map(() => estimate));
   }

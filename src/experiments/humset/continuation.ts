@@ -1,41 +1,49 @@
 // Starting a tagger from another's weights, where the two need not have the same labels.
 import { isDeepStrictEqual } from 'node:util';
 import { labelKey } from '../../data/labels.ts';
-import { fromFile, type WeightSource } from '../../engine/parameters.ts';
+import { fromFile, type Parameter, type WeightSource } from '../../engine/parameters.ts';
 import { type Category, slugOf } from '../../models/adapters/categories.ts';
 import type { TrainedAdapter } from '../../models/adapters/library-format.ts';
 import { readDescription } from '../../models/adapters/saved-tagger.ts';
-import type { Tagger } from '../../models/adapters/tagger.ts';
+import { branchPath, hasFrozenEncoder, type Tagger } from '../../models/adapters/tagger.ts';
 import { type EncoderReference, fingerprintOf } from '../../models/encoder/pretrained.ts';
 import type { StartingModel } from '../inputs.ts';
 import { checkSameEncoder } from './trained-adapters.ts';
 
-export function continueFrom({ folder, weights }: StartingModel, tagger: Tagger, current: EncoderReference): void {
-  const { encoder, categories, adapters } = readDescription(folder);
-  if (adapters.length > 0) {
+/** Whatever the stored model lacks stays as it was built: a new label, a new category's head, a new branch. */
+export async function continueFrom(
+  { folder, weights }: StartingModel,
+  tagger: Tagger,
+  current: EncoderReference,
+): Promise<void> {
+  const description = readDescription(folder);
+  const { encoder, categories, branches = [] } = description;
+  if (hasFrozenEncoder(description)) {
     checkSameEncoder(folder, { model: encoder.model, fingerprint: fingerprintOf(encoder) }, current);
   }
+  const { parameters, spec } = tagger;
+  const under = (paths: string[]): Parameter[] =>
+    parameters.trainable.filter(({ names }) => paths.some((path) => names[0].startsWith(`${path}.`)));
   const stored = fromFile(weights);
-  const heads = tagger.spec.categories.map((category) => ({
-    layout: tagger.headLayout(category),
-    labels: category.labels,
-    storedLabels: categories.find(({ name }) => name === category.name)?.labels,
-  }));
-  const ownerOf = (name: string): (typeof heads)[number] | undefined =>
-    heads.find(({ layout }) => [layout.hidden, layout.output].some((layer) => name.startsWith(`${layer}.`)));
+  const storedBranches = branches.map(branchPath);
+  const settled = new Set(
+    under((spec.branches ?? []).map(branchPath).filter((path) => !storedBranches.includes(path))),
+  );
 
-  const source: WeightSource = (name, ...rest) => {
-    const head = ownerOf(name);
-    if (!head?.storedLabels || !name.startsWith(`${head.layout.output}.`)) return stored(name, ...rest);
-    return byLabel(stored, head.storedLabels, head.labels)(name, ...rest);
-  };
-  source.rowsOf = stored.rowsOf;
-  // The head of a new category stays as it was built.
-  const continued = tagger.parameters.trainable.filter(({ names }) => {
-    const head = ownerOf(names[0]);
-    return !head || head.storedLabels;
-  });
-  tagger.parameters.restore(source, continued);
+  for (const [index, { name, labels }] of spec.categories.entries()) {
+    const { paths, labelPaths } = tagger.heads[index];
+    const storedLabels = categories.find((category) => category.name === name)?.labels;
+    for (const parameter of under(storedLabels ? labelPaths : paths)) {
+      settled.add(parameter);
+      if (!storedLabels) continue;
+      const built = await parameter.value.data<'float32'>();
+      parameters.restore(byLabel(stored, storedLabels, labels, built), [parameter]);
+    }
+  }
+  parameters.restore(
+    stored,
+    parameters.trainable.filter((parameter) => !settled.has(parameter)),
+  );
 }
 
 /** The weights of the head that a category's adapter was trained with, if it has exactly the category's labels. */
@@ -52,13 +60,19 @@ export function headOf(adapters: TrainedAdapter[], category: Category): WeightSo
   };
 }
 
-/** An output layer that has a row for each of `storedLabels`, with a row for each of `labels`. A new label's is zero. */
-function byLabel(stored: WeightSource, storedLabels: string[], labels: string[]): WeightSource {
+/** A layer that has a row for each of `storedLabels`, with a row for each of `labels`. A new label's is from `built`. */
+function byLabel(
+  stored: WeightSource,
+  storedLabels: string[],
+  labels: string[],
+  built: ArrayLike<number> = [],
+): WeightSource {
   const storedRows = new Map(storedLabels.map((label, row) => [labelKey(label), row]));
   return (name, shape, initialiser) => {
     const values = stored(name, shape.with(0, storedLabels.length), initialiser);
     const width = values.length / storedLabels.length;
     const result = new Float32Array(labels.length * width);
+    result.set(built);
     for (const [row, label] of labels.entries()) {
       const from = storedRows.get(labelKey(label));
       if (from !== undefined) result.set(values.subarray(from * width, (from + 1) * width), row * width);

@@ -11,12 +11,17 @@ export interface ExportRequest extends ModelRequest {
   out: string;
 }
 
+const EXPORTED: ModelName[] = ['adapters', 'single', 'multi'];
+
 /** Writes a model as the Python `adapters` library saves it, and gives its name. */
 export async function exportModel(request: ExportRequest): Promise<ModelName> {
   const { out } = request;
-  const { name, parts } = chooseModel(request, ['adapters', 'single', 'multi']);
+  const { name, parts } = chooseModel(request, EXPORTED);
   if (name === 'baseline') {
     throw new UserError(`A baseline has no adapters to export. transformers loads ${parts[0].folder} as it is.`);
+  }
+  if (!EXPORTED.includes(name)) {
+    throw new UserError(`The adapters library has no "${name}" model. It loads: ${EXPORTED.join(', ')}.`);
   }
   if (namesInOutput(out).length > 0) throw new UserError(`${out} is not empty. Choose another folder with --out.`);
 

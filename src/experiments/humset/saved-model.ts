@@ -4,7 +4,7 @@ import { fromFile, ParameterSet } from '../../engine/parameters.ts';
 import { UserError } from '../../errors.ts';
 import { meanMacroF1 } from '../../models/adapters/metrics.ts';
 import { readDescription, type TaggerDescription } from '../../models/adapters/saved-tagger.ts';
-import { Tagger } from '../../models/adapters/tagger.ts';
+import { hasFrozenEncoder, Tagger } from '../../models/adapters/tagger.ts';
 import { TextMaker } from '../../models/adapters/texts.ts';
 import { readArchitecture } from '../../models/encoder/architecture.ts';
 import { Encoder } from '../../models/encoder/encoder.ts';
@@ -77,19 +77,17 @@ export class LoadedModel implements Disposable {
     const [{ folder, description }] = parts;
     const architecture = readArchitecture(folder);
     const frozen = new ParameterSet();
-    let encoder: Encoder | undefined;
-    if (description.adapters.length > 0) {
-      const reference = description.encoder;
-      const { source } = await openEncoderWeights({
-        reference,
-        architecture,
-        weightsFile: await findFrozenWeights(reference),
-      });
-      encoder = new Encoder(frozen.from(source, 'frozen'), architecture);
-    }
+    const reference = description.encoder;
+    const pretrained = hasFrozenEncoder(description)
+      ? (await openEncoderWeights({ reference, architecture, weightsFile: await findFrozenWeights(reference) })).source
+      : undefined;
+    const encoder =
+      pretrained && description.adapters.length > 0
+        ? new Encoder(frozen.from(pretrained, 'frozen'), architecture)
+        : undefined;
     const taggers = parts.map(({ weights, description: spec }) => {
       const saved = fromFile(weights);
-      const sources = { encoder: encoder ?? saved, adapter: () => saved, head: () => saved, fusion: saved };
+      const sources = { encoder: encoder ?? saved, pretrained, adapter: () => saved, head: () => saved, fusion: saved };
       return { tagger: new Tagger(spec, architecture, sources), thresholds: spec.thresholds };
     });
     return new LoadedModel(new TextMaker(loadTokenizer(folder), description.max_length), taggers, frozen);

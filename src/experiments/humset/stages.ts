@@ -4,7 +4,7 @@ import { decisiveTraining, type Training } from '../../config/common.ts';
 import { type HumsetConfig, trainingOf } from '../../config/humset.ts';
 import { UserError } from '../../errors.ts';
 import { slugOf } from '../../models/adapters/categories.ts';
-import type { ModelName } from './model-names.ts';
+import { isFusion, isOneStage, type ModelName } from './model-names.ts';
 import type { ImportedAdapter } from './trained-adapters.ts';
 
 export interface Stage {
@@ -16,6 +16,8 @@ export interface Stage {
   training: Training;
   /** For a fusion, the stages that train its adapters. */
   fuses: Stage[];
+  /** For the branched model, the categories of each branch. */
+  branches?: string[][];
   /** What it depends on, besides what the whole experiment does. */
   identity: Record<string, unknown>;
 }
@@ -28,12 +30,12 @@ export function stagesFor(
   imported: ImportedAdapter[],
 ): Stage[] {
   function stage(name: ModelName, predicted: string[], settings: object, fuses: Stage[] = []): Stage {
-    const training = trainingOf(config, name === 'baseline' || name === 'adapters' ? name : 'fusion');
+    const training = trainingOf(config, isFusion(name) ? 'fusion' : name);
     const labels = predicted.map((category) => configuredLabels(config, category) ?? null);
     const { seed, evaluation } = config;
     return {
       model: name,
-      folder: name === 'multi' ? name : join(name, slugOf(predicted[0])),
+      folder: isOneStage(name) ? name : join(name, slugOf(predicted[0])),
       categories: predicted,
       training,
       fuses,
@@ -54,6 +56,11 @@ export function stagesFor(
 
   if (model === 'baseline') return categories.map((category) => stage(model, [category], {}));
   if (model === 'adapters') return categories.map(adapterStage);
+  if (model === 'joint') return [stage(model, categories, {})];
+  if (model === 'branched') {
+    const branches = branchesOf(config.branched.groups, categories);
+    return [{ ...stage(model, categories, { branches }), branches }];
+  }
 
   const own = categories
     .filter((category) => !imported.some(({ spec }) => spec.name === slugOf(category)))
@@ -61,8 +68,17 @@ export function stagesFor(
   const { targets = categories, heads_from_adapters } = config.fusion;
   checkAreCategories('fusion.targets', targets, categories);
   const settings = { fusion: { heads_from_adapters }, imported: imported.map(({ hash }) => hash) };
-  const groups = model === 'multi' ? [[...new Set(targets)]] : [...new Set(targets)].map((target) => [target]);
+  const groups = isOneStage(model) ? [[...new Set(targets)]] : [...new Set(targets)].map((target) => [target]);
   return [...own, ...groups.map((group) => stage(model, group, settings, own))];
+}
+
+/** A category that is in no group has a branch to itself. */
+function branchesOf(groups: string[][] = [], categories: string[]): string[][] {
+  const grouped = groups.flat();
+  checkAreCategories('branched.groups', grouped, categories);
+  const repeated = grouped.find((name, index) => grouped.indexOf(name) < index);
+  if (repeated) throw new UserError(`branched.groups: "${repeated}" is listed twice. Keep it in one group.`);
+  return [...groups, ...categories.filter((name) => !grouped.includes(name)).map((name) => [name])];
 }
 
 export function configuredLabels({ data: { labels = {} } }: HumsetConfig, category: string): string[] | undefined {

@@ -1,9 +1,7 @@
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { median } from '../../collections.ts';
 import { type HumsetConfig, resolvedHumset } from '../../config/humset.ts';
 import { type DeviceChoice, type Runtime, startEngine } from '../../engine/devices.ts';
-import type { Category } from '../../models/adapters/categories.ts';
-import type { Tagger } from '../../models/adapters/tagger.ts';
 import { taggingTask } from '../../models/adapters/task.ts';
 import { openEncoderWeights } from '../../models/encoder/pretrained.ts';
 import { notice } from '../../progress.ts';
@@ -83,8 +81,9 @@ class Experiment {
 
     await this.folder.attempt(async () => {
       for (const stage of stages) {
-        using tagger = this.build(builder, stage, corpus.categories);
-        if (stage.start) continueFrom(stage.start, tagger, plan.pretrained.reference);
+        const adapters = [...stage.fuses.map((fused) => adapterOfRun(this.pathOf(fused))), ...plan.imported];
+        using tagger = await builder.build(stage, corpus, adapters);
+        if (stage.start) await continueFrom(stage.start, tagger, plan.pretrained.reference);
         else if (config.init_from) notice(`${config.init_from} has no ${stage.folder}, so that starts afresh.`);
 
         this.start(model, runtime);
@@ -95,14 +94,6 @@ class Experiment {
         await train(task, { label: stage.folder, seed, training, evaluation }, run);
       }
     });
-  }
-
-  private build(builder: TaggerBuilder, stage: PlannedStage, all: Category[]): Tagger {
-    const categories = all.filter(({ name }) => stage.categories.includes(name));
-    if (stage.model === 'baseline') return builder.baseline(categories[0]);
-    if (stage.model === 'adapters') return builder.adapter(categories[0]);
-    const adapters = [...stage.fuses.map((fused) => adapterOfRun(this.pathOf(fused))), ...this.plan.imported];
-    return builder.fusion(`fusion_${basename(stage.folder)}`, categories, adapters);
   }
 
   private pathOf(stage: { folder: string }): string {

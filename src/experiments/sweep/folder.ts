@@ -8,6 +8,7 @@ import { UserError } from '../../errors.ts';
 import { namesInOutput, writeJson } from '../../files.ts';
 import { lockIfFree } from '../../lock.ts';
 import { type Metrics, readMetrics } from '../../training/run-folder.ts';
+import { headsOf } from '../humset/model-names.ts';
 import type { ExperimentMetrics } from '../humset/summary.ts';
 import type { Job } from './plan.ts';
 
@@ -38,7 +39,7 @@ export function claimSweepFolder(out: string, task: TaskName, members: Member[])
 export function statusOf(out: string, { name, heads }: Pick<Job, 'name' | 'heads'>): Metrics['status'] | 'new' {
   const metrics = readMetrics<ExperimentMetrics>(join(out, name));
   // A fusion's folder begins as a copy of its adapters'.
-  return !metrics || (heads && metrics.model !== heads) ? 'new' : metrics.status;
+  return !metrics || (heads && headsOf(metrics.model) !== heads) ? 'new' : metrics.status;
 }
 
 /** Writes what a job starts from, and gives the arguments that run it. */

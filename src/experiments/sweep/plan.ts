@@ -30,6 +30,6 @@ export function planJobs(members: Member[]): Job[] {
 
 /** Equal for configs that train the same adapters. */
 function adaptersKey(config: HumsetConfig): string {
-  const { method, baseline, fusion, ...decisive } = resolvedHumset(config);
+  const { method, baseline, branched, joint, fusion, ...decisive } = resolvedHumset(config);
   return JSON.stringify(decisive);
 }

@@ -1,7 +1,9 @@
 import type { LabelledRow } from '../../data/labelled-text.ts';
+import { labelKey } from '../../data/labels.ts';
 import type { Watch } from '../encoder/inference.ts';
-import { targetsOf } from './categories.ts';
+import { type Category, targetsOf } from './categories.ts';
 import { type Outcome, type Scores, scoreCategory, tuneThreshold } from './metrics.ts';
+import { softThreshold } from './soft-threshold.ts';
 import type { Example, Tagger } from './tagger.ts';
 import type { TextMaker } from './texts.ts';
 
@@ -20,6 +22,16 @@ export class Split {
       targets: spec.categories.map((category) => targetsOf(category, labels[this.columns.indexOf(category.name)])),
     }));
   }
+
+  /** The share of rows that have each label, with half a row each way so that it is never 0 or 1. */
+  shares({ name, labels }: Category): number[] {
+    const column = this.columns.indexOf(name);
+    const counts = new Map<string, number>();
+    for (const row of this.rows) {
+      for (const key of new Set(row.labels[column].map(labelKey))) counts.set(key, (counts.get(key) ?? 0) + 1);
+    }
+    return labels.map((label) => ((counts.get(labelKey(label)) ?? 0) + 0.5) / (this.rows.length + 1));
+  }
 }
 
 /** Indexed by category and row. */
@@ -37,9 +49,10 @@ export async function outcomesOn(tagger: Tagger, split: Split, watch: Watch): Pr
 
 /** Thresholds are indexed by category and label. Only validation may ask for them to be tuned. */
 export function score({ spec }: Tagger, outcomes: Outcome[][], thresholds: number[][] | 'tune'): Scores {
+  const tune = spec.label_attention ? softThreshold : tuneThreshold;
   const scores = spec.categories.map(({ name, labels }, category) => {
     const own = outcomes[category];
-    const used = thresholds === 'tune' ? labels.map((_, label) => tuneThreshold(own, label)) : thresholds[category];
+    const used = thresholds === 'tune' ? labels.map((_, label) => tune(own, label)) : thresholds[category];
     return [name, scoreCategory(labels, own, used)];
   });
   return Object.fromEntries(scores);

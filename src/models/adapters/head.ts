@@ -1,11 +1,21 @@
+// From the encoder's last states to a logit for each label of a category.
 import { tanh } from '../../engine/activations.ts';
 import type { Dropout } from '../../engine/dropout.ts';
-import { Dense } from '../../engine/layers.ts';
+import { Dense, LayerNorm } from '../../engine/layers.ts';
 import type { Declare } from '../../engine/parameters.ts';
 import type { Tensor } from '../../engine/tensors.ts';
 import { type Architecture, familyOf } from '../encoder/architecture.ts';
 
-/** Heads differ only in their names and their dropout. */
+export interface Head {
+  /** The paths of its layers. */
+  readonly paths: string[];
+  /** Those that have a row for each label. */
+  readonly labelPaths: string[];
+  /** Gives [texts, labels]. `lengths` says how many of the states each text has. */
+  apply(states: Tensor, dropout: Dropout, lengths: number[]): Tensor;
+}
+
+/** Two-layer heads differ only in their names and their dropout. */
 export interface HeadLayout {
   hidden: string;
   output: string;
@@ -15,41 +25,58 @@ export interface HeadLayout {
 
 export const BERT_POOLER = 'bert.pooler.dense';
 
-function dropoutOf(architecture: Architecture): number {
+export function headDropoutOf(architecture: Architecture): number {
   return architecture.classifier_dropout ?? architecture.hidden_dropout_prob;
 }
 
 /** The `adapters` library's classification head. */
 export function adapterHead(name: string, architecture: Architecture): HeadLayout {
-  const rate = dropoutOf(architecture);
+  const rate = headDropoutOf(architecture);
   return { hidden: `heads.${name}.1`, output: `heads.${name}.4`, inputDropout: rate, hiddenDropout: rate };
 }
 
 /** The head of transformers' `…ForSequenceClassification`. BERT's starts with the pretrained pooler. */
 export function stockHead(architecture: Architecture): HeadLayout {
-  const rate = dropoutOf(architecture);
+  const rate = headDropoutOf(architecture);
   return familyOf(architecture) === 'bert'
     ? { hidden: BERT_POOLER, output: 'classifier', inputDropout: 0, hiddenDropout: rate }
     : { hidden: 'classifier.dense', output: 'classifier.out_proj', inputDropout: rate, hiddenDropout: rate };
 }
 
-/** From the first token's state to a logit for each label. */
-export class Head {
-  private readonly hidden: Dense;
-  private readonly output: Dense;
+/** Reads the first token. */
+export function twoLayerHead(
+  declare: Declare,
+  layout: HeadLayout,
+  { hidden_size: width, initializer_range: deviation }: Architecture,
+  labelCount: number,
+): Head {
+  const hidden = new Dense(declare, layout.hidden, width, width, deviation);
+  const output = new Dense(declare, layout.output, width, labelCount, deviation);
+  return {
+    paths: [layout.hidden, layout.output],
+    labelPaths: [layout.output],
+    apply: (states, dropout) =>
+      output.apply(dropout(tanh(hidden.apply(dropout(states, layout.inputDropout))), layout.hiddenDropout)),
+  };
+}
 
-  constructor(
-    declare: Declare,
-    private readonly layout: HeadLayout,
-    { hidden_size: width, initializer_range: deviation }: Architecture,
-    labelCount: number,
-  ) {
-    this.hidden = new Dense(declare, layout.hidden, width, width, deviation);
-    this.output = new Dense(declare, layout.output, width, labelCount, deviation);
-  }
+/** Reads the first token of a branch, after `branchEnd`. */
+export function linearHead(declare: Declare, name: string, architecture: Architecture, labelCount: number): Head {
+  const path = `heads.${name}.output`;
+  const output = new Dense(declare, path, architecture.hidden_size, labelCount, architecture.initializer_range);
+  return { paths: [path], labelPaths: [path], apply: (states) => output.apply(states) };
+}
 
-  apply(states: Tensor, dropout: Dropout): Tensor {
-    const hidden = tanh(this.hidden.apply(dropout(states, this.layout.inputDropout)));
-    return this.output.apply(dropout(hidden, this.layout.hiddenDropout));
-  }
+const BRANCH_DROPOUT = 0.2;
+/** PyTorch's default. */
+const BRANCH_EPSILON = 1e-5;
+
+/** What the heads of one branch share. */
+export function branchEnd(
+  declare: Declare,
+  branch: string,
+  width: number,
+): (states: Tensor, dropout: Dropout) => Tensor {
+  const norm = new LayerNorm(declare, `${branch}.LayerNorm`, width, BRANCH_EPSILON);
+  return (states, dropout) => norm.apply(dropout(states, BRANCH_DROPOUT));
 }

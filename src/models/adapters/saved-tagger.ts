@@ -5,7 +5,7 @@ import type { TaggerSpec } from './tagger.ts';
 
 /** The content of tagger.json. */
 export interface TaggerDescription extends TaggerSpec {
-  /** Where there are adapters, the encoder is frozen, and is found by this instead of being copied. */
+  /** Whatever is frozen of the encoder is found by this, instead of being copied. */
   encoder: EncoderReference;
   /** The column that holds the text. */
   text: string;

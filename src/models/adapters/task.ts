@@ -6,7 +6,9 @@ import { Random } from '../../engine/random.ts';
 import { writeJson } from '../../files.ts';
 import { describeEncoder } from '../encoder/pretrained.ts';
 import { microBatches, type Task } from '../task.ts';
+import { emphasisOf } from './emphasis.ts';
 import { outcomesOn, type Split, score, thresholdsIn } from './evaluation.ts';
+import { Fusion } from './fusion.ts';
 import { meanMacroF1, type Scores } from './metrics.ts';
 import { labelOutcomes, writeOutcomes } from './outcomes.ts';
 import { type TaggerDescription, writeDescription } from './saved-tagger.ts';
@@ -57,6 +59,8 @@ export function taggingTask(
 ): Task<Scores> {
   const { train, validation, test } = corpus;
   const rowsOfStep = batcher(train.rows, training.batch_size, seed);
+  const { categories, label_attention } = tagger.spec;
+  const emphasis = label_attention ? categories.map((category) => train.shares(category).map(emphasisOf)) : undefined;
   const lengthOf = (example: Example): number => example.ids.length;
 
   return {
@@ -68,7 +72,7 @@ export function taggingTask(
         train.examples(tagger, rowsOfStep(step)),
         training.micro_batch_tokens,
         lengthOf,
-        (examples, dropout) => tagger.loss(examples, dropout),
+        (examples, dropout) => tagger.loss(examples, dropout, emphasis),
       ),
 
     async evaluate(signal) {
@@ -91,7 +95,7 @@ export function taggingTask(
 
     async finalResults(results, signal) {
       const { fusion, spec } = tagger;
-      if (fusion) {
+      if (fusion instanceof Fusion) {
         const report: AttentionReport = {
           adapters: spec.adapters.map((adapter) => adapter.name),
           layers: [...fusion.modules.keys()],

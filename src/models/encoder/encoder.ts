@@ -7,7 +7,7 @@ import { Dense, LayerNorm } from '../../engine/layers.ts';
 import { add, gatherRows, matMul } from '../../engine/ops.ts';
 import { type Declare, normal } from '../../engine/parameters.ts';
 import type { Table } from '../../engine/tables.ts';
-import { scope, type Tensor } from '../../engine/tensors.ts';
+import { scope, type Tensor, tensorOf } from '../../engine/tensors.ts';
 import { type Architecture, familyOf, firstPosition } from './architecture.ts';
 
 export interface Sublayer {
@@ -29,37 +29,69 @@ export interface Pass {
   positions?: number[][];
 }
 
+export interface EncoderOptions {
+  /** Declares the embeddings and this many of the lowest layers, though never the last. */
+  frozen?: { declare: Declare; layers: number };
+  /** The last layer is copied under each of these paths. */
+  branches?: string[];
+}
+
 export class Encoder {
   private readonly embeddings: Embeddings;
   private readonly layers: Layer[];
+  private readonly lastLayers: Layer[];
 
   constructor(
     declare: Declare,
     readonly architecture: Architecture,
+    { frozen = { declare, layers: 0 }, branches }: EncoderOptions = {},
   ) {
-    this.embeddings = new Embeddings(declare, `${familyOf(architecture)}.embeddings`, architecture);
-    this.layers = layerPaths(architecture).map((path) => new Layer(declare, path, architecture));
+    const paths = layerPaths(architecture);
+    const last = paths.pop() as string;
+    this.embeddings = new Embeddings(frozen.declare, `${familyOf(architecture)}.embeddings`, architecture);
+    this.layers = paths.map(
+      (path, index) => new Layer(index < frozen.layers ? frozen.declare : declare, path, architecture),
+    );
+    const lastPaths = branches?.map((branch) => `${branch}.${last}`) ?? [last];
+    this.lastLayers = lastPaths.map((path) => new Layer(declare, path, architecture));
   }
 
   /** The last hidden states of sequences of token ids: [wanted positions, width]. */
   encode(sequences: number[][], pass: Pass): Tensor {
+    return this.encodeBranches(sequences, pass)[0];
+  }
+
+  /** As `encode`, for each copy of the last layer. */
+  encodeBranches(sequences: number[][], pass: Pass): Tensor[] {
     return scope(() => {
       const lengths = sequences.map((ids) => ids.length);
       const layout = new AttentionLayout(lengths, this.architecture.num_attention_heads);
       let hidden = scope(() => this.embeddings.apply(sequences, pass.dropout));
       for (const layer of this.layers) {
-        const rows = layer === this.layers.at(-1) && pass.positions ? packedRows(lengths, pass.positions) : undefined;
         const input = hidden;
-        hidden = scope(() => layer.apply(input, layout, pass, rows));
+        hidden = scope(() => layer.apply(input, layout, pass));
         input.dispose();
       }
-      return hidden;
+      const rows = pass.positions && packedRows(lengths, pass.positions);
+      return this.lastLayers.map((layer) => scope(() => layer.apply(hidden, layout, pass, rows)));
     });
   }
 }
 
 export function layerPaths(architecture: Architecture): string[] {
   return range(architecture.num_hidden_layers).map((index) => `${familyOf(architecture)}.encoder.layer.${index}`);
+}
+
+/** The mean of each run of consecutive states: [runs, width]. */
+export function meansOfRuns(states: Tensor, lengths: number[]): Tensor {
+  const [rowCount] = states.shape;
+  const weights = new Float32Array(lengths.length * rowCount);
+  let start = 0;
+  lengths.forEach((length, run) => {
+    weights.fill(1 / length, run * rowCount + start, run * rowCount + start + length);
+    start += length;
+  });
+  return matMul(tensorOf(weights, [lengths.length, rowCount]), states);
 }
 
 function packedRows(lengths: number[], positions: number[][]): number[] {

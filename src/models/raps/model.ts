@@ -2,9 +2,9 @@ import { range, rowsOf } from '../../collections.ts';
 import { MASKED } from '../../engine/activations.ts';
 import { type Dropout, noDropout } from '../../engine/dropout.ts';
 import { crossEntropy } from '../../engine/losses.ts';
-import { gatherRows, matMul, reshape } from '../../engine/ops.ts';
+import { gatherRows, reshape } from '../../engine/ops.ts';
 import { read, type Tensor, tensorOf } from '../../engine/tensors.ts';
-import type { Encoder } from '../encoder/encoder.ts';
+import { type Encoder, meansOfRuns } from '../encoder/encoder.ts';
 import { inferInBatches, type Watch } from '../encoder/inference.ts';
 import { type Episode, textsOf } from './episodes.ts';
 import type { EpisodeVectors, Matcher, QueryMode } from './matcher.ts';
@@ -90,26 +90,7 @@ export class Raps {
   private vectors(texts: Text[], dropout: Dropout): Tensor {
     const sequences = texts.map((text) => text.ids);
     const states = this.encoder.encode(sequences, { dropout, positions: texts.map((text) => text.halves.flat()) });
-    return reshape(
-      matMul(
-        averaging(
-          texts.flatMap((text) => text.halves),
-          states.shape[0],
-        ),
-        states,
-      ),
-      [texts.length, -1],
-    );
+    const lengths = texts.flatMap((text) => text.halves.map(({ length }) => length));
+    return reshape(meansOfRuns(states, lengths), [texts.length, -1]);
   }
-}
-
-/** The matrix that takes the mean of each run of consecutive rows, one run for each list of positions. */
-function averaging(runs: number[][], rowCount: number): Tensor {
-  const weights = new Float32Array(runs.length * rowCount);
-  let start = 0;
-  runs.forEach(({ length }, run) => {
-    weights.fill(1 / length, run * rowCount + start, run * rowCount + start + length);
-    start += length;
-  });
-  return tensorOf(weights, [runs.length, rowCount]);
 }
