@@ -20,6 +20,11 @@ export interface TaggerOptions extends LoadOptions {
   model?: 'baseline' | 'adapters' | 'single' | 'multi' | 'scalearn-single' | 'scalearn-multi' | 'branched' | 'joint';
 }
 
+export interface ClassifierOptions extends LoadOptions {
+  /** Picks a relation even where the model would answer `none`. */
+  alwaysAnswer?: boolean;
+}
+
 export interface Tagger {
   tag(texts: string[]): Promise<Tags[]>;
   /** Frees the weights. */
@@ -61,7 +66,7 @@ export async function loadTagger(run: string, { model, device = 'auto' }: Tagger
 export async function loadRelationClassifier(
   run: string,
   support: Example[] | string,
-  { device = 'auto' }: LoadOptions = {},
+  { device = 'auto', alwaysAnswer }: ClassifierOptions = {},
 ): Promise<RelationClassifier> {
   const path = typeof support === 'string' ? support : 'The support set';
   const set = await (typeof support === 'string'
@@ -72,7 +77,7 @@ export async function loadRelationClassifier(
       ));
   const extractor = await loadExtractor({ run, device });
   try {
-    const classify = await classifierOf(extractor, path, set);
+    const classify = await classifierOf(extractor, path, set, { alwaysAnswer });
     return {
       classify: async (sentences) =>
         classify(

@@ -8,8 +8,8 @@ export interface Tags {
 }
 
 export interface RelationPrediction {
-  /** The likeliest of the support set's relations. */
+  /** The likeliest of the support set's relations; or `none`, from a model trained with `model.answers_none`. */
   relation: string;
-  /** By relation. They add up to 1. */
+  /** By relation, given that one of them holds. They add up to 1. */
   probabilities: Record<string, number>;
 }

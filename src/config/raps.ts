@@ -44,6 +44,7 @@ export const rapsSchema = z.strictObject({
     .strictObject({
       prototype: z.enum(['attention', 'mean']).default('attention'),
       fusion: z.enum(['uas', 'cas', 'uam', 'cam', 'sum', 'none']).default('uas'),
+      answers_none: z.boolean().optional(),
     })
     .prefault({}),
   training: trainingSchema.prefault({}).transform((training) => overlay(RAPS_TRAINING, training)),

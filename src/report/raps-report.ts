@@ -31,11 +31,12 @@ export function rapsReport(trials: Trial<RapsMetrics>[], control?: string): Repo
 
 function accuracyTables(runs: Run[], split: string, control?: string): Table[] {
   const measurements = runs.flatMap(({ folder, metrics, config, variant, setting }): Measurement[] => {
-    const { together, alone } = readOutcomes(folder)[split] ?? {};
+    const { together, alone, none_15, none_50 } = readOutcomes(folder)[split] ?? {};
     const { seed, episodes, sentences } = config.evaluation;
     const sample = JSON.stringify([metrics.data[split], config.episodes, seed, episodes, sentences]);
-    return Object.entries({ [setting]: together, [`${setting}, alone`]: alone }).flatMap(([column, contributions]) =>
-      contributions ? [{ variant, column, seed: config.seed, sample, contributions }] : [],
+    const columns = { '': together, ', alone': alone, ', 15% none': none_15, ', 50% none': none_50 };
+    return Object.entries(columns).flatMap(([suffix, contributions]) =>
+      contributions ? [{ variant, column: setting + suffix, seed: config.seed, sample, contributions }] : [],
     );
   });
   if (measurements.length === 0) return [];

@@ -12,6 +12,7 @@ export const predictCommand: Command = withPredictionOptions(
     .requiredOption('--input <file>', 'the instances to classify, or - for stdin'),
 )
   .option('--relations <file>', 'relation names and descriptions, besides those given in training')
+  .option('--always-answer', 'pick a relation even where the model would answer "none"')
   .addOption(deviceOption())
   .action(async (options: PredictionRequest & PredictionOptions) => {
     const { predictRaps } = await import('../../experiments/raps/inference.ts');

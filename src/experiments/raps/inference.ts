@@ -1,4 +1,4 @@
-import { argMax, groupsOfStream } from '../../collections.ts';
+import { argMax, groupsOfStream, sum } from '../../collections.ts';
 import type { RapsConfig } from '../../config/raps.ts';
 import { fetchDataFile } from '../../data/datasets.ts';
 import { instanceOf } from '../../data/instances.ts';
@@ -9,6 +9,7 @@ import { UserError } from '../../errors.ts';
 import { checkEpisodesFit } from '../../models/raps/episodes.ts';
 import { evaluate, predictorOf, type RapsScore } from '../../models/raps/evaluation.ts';
 import { Extractor } from '../../models/raps/extractor.ts';
+import { NONE } from '../../models/raps/none.ts';
 import type { Text } from '../../models/raps/texts.ts';
 import type { RelationPrediction } from '../../predictions.ts';
 import { notice } from '../../progress.ts';
@@ -29,7 +30,13 @@ export interface EvaluationRequest extends Request {
   episodes?: number;
 }
 
-export interface PredictionRequest extends Request {
+export interface Answering {
+  relations?: string;
+  /** Picks a relation even where the model would answer "none". */
+  alwaysAnswer?: boolean;
+}
+
+export interface PredictionRequest extends Request, Answering {
   support: string;
   input: string;
 }
@@ -52,14 +59,15 @@ export async function evaluateRaps(
 
   using extractor = await loadExtractor(request);
   const relations = extractor.prepare(request.data, set, await relationTextsIn(request.relations));
-  const { score } = await evaluate(extractor.model, relations, plan, { label: 'Encoding' });
+  const none = extractor.settings.none_threshold;
+  const { score } = await evaluate(extractor.model, relations, { ...plan, none }, { label: 'Encoding' });
   return { task: 'raps', runtime: await startEngine(request.device), results: { eval: score } };
 }
 
 export async function* predictRaps(request: PredictionRequest): AsyncGenerator<Answered<RelationPrediction>> {
   const support = await readRelationSet(request.support);
   using extractor = await loadExtractor(request);
-  const classify = await classifierOf(extractor, request.support, support, request.relations);
+  const classify = await classifierOf(extractor, request.support, support, request);
   let shortened = 0;
   for await (const rows of groupsOfStream(instanceRows(request.input), QUERIES_AT_ONCE, () => 1)) {
     const queries = rows.map((row) => extractor.texts.sentence(instanceOf(row)));
@@ -75,18 +83,24 @@ export async function classifierOf(
   extractor: Extractor,
   path: string,
   support: RelationSet,
-  textsFile?: string,
+  { relations: textsFile, alwaysAnswer }: Answering,
 ): Promise<(queries: Text[]) => Promise<RelationPrediction[]>> {
-  if (support.instances.size < 2) {
+  const threshold = alwaysAnswer ? undefined : extractor.settings.none_threshold;
+  if (support.instances.size < 2 && threshold === undefined) {
     throw new UserError(`${path} has one relation, which every instance would get. Add at least one more.`);
   }
   const relations = extractor.prepare(path, support, await relationTextsIn(textsFile));
   const predict = await predictorOf(extractor.model, relations);
   return async (queries) =>
-    (await predict(queries)).map((probabilities) => ({
-      relation: relations[argMax(probabilities)].id,
-      probabilities: Object.fromEntries(relations.map(({ id }, index) => [id, probabilities[index]])),
-    }));
+    (await predict(queries)).map((scores) => {
+      const best = argMax(scores);
+      const odds = Array.from(scores, (score) => Math.exp(score - scores[best]));
+      const total = sum(odds);
+      return {
+        relation: scores[best] < (threshold ?? -Infinity) ? NONE : relations[best].id,
+        probabilities: Object.fromEntries(relations.map(({ id }, index) => [id, odds[index] / total])),
+      };
+    });
 }
 
 export async function loadExtractor({ run, device }: Request): Promise<Extractor> {

@@ -1,5 +1,4 @@
 import { argMax, groupsWithin, mean, range, rowsOf, sum, varianceOfMean } from '../../collections.ts';
-import { softmax } from '../../engine/activations.ts';
 import { Random } from '../../engine/random.ts';
 import { read } from '../../engine/tensors.ts';
 import { ExplainedError } from '../../errors.ts';
@@ -7,6 +6,7 @@ import { breathe, type Watch } from '../encoder/inference.ts';
 import { type Episode, type EpisodeShape, type Relation, sampleEpisode, textsOf } from './episodes.ts';
 import type { QueryMode } from './matcher.ts';
 import { EncodedTexts, type Raps } from './model.ts';
+import { accuracyWithNone, NONE_SHARES, type NoneShare, trialOf, tuneNoneThreshold } from './none.ts';
 import type { Text } from './texts.ts';
 
 export interface Accuracy {
@@ -15,7 +15,7 @@ export interface Accuracy {
   ci95: number;
 }
 
-export interface RapsScore extends Accuracy {
+export interface RapsScore extends Accuracy, Partial<Record<NoneShare, Accuracy>> {
   ways: number;
   shots: number;
   episodes: number;
@@ -23,10 +23,12 @@ export interface RapsScore extends Accuracy {
   shortened: number;
   /** With more than one shot: the same episodes with each query taken alone. */
   alone?: Accuracy;
+  /** For a model that may answer "none": the least score that a relation needs. */
+  none_threshold?: number;
 }
 
 /** The accuracy on each episode. */
-export interface EpisodeAccuracies {
+export interface EpisodeAccuracies extends Partial<Record<NoneShare, number[]>> {
   together: number[];
   alone?: number[];
 }
@@ -39,6 +41,8 @@ export interface ScoredEpisodes {
 export interface EvaluationPlan extends EpisodeShape {
   episodes: number;
   seed: number;
+  /** The threshold for "none". Only validation may ask for it to be tuned. */
+  none?: number | 'tune';
 }
 
 /** Bounds the vectors that matching holds at once. */
@@ -50,10 +54,13 @@ export async function evaluate(
   plan: EvaluationPlan,
   watch: Watch,
 ): Promise<ScoredEpisodes> {
-  const episodes = range(plan.episodes).map((index) =>
-    sampleEpisode(relations, plan, new Random(plan.seed, 'evaluation', index)),
-  );
-  using encoded = await model.encodeAll(episodes.flatMap(textsOf), watch);
+  const draw = (purpose: string, ways: number): Episode[] =>
+    range(plan.episodes).map((index) =>
+      sampleEpisode(relations, { ...plan, ways }, new Random(plan.seed, purpose, index)),
+    );
+  const episodes = draw('evaluation', plan.ways);
+  const wider = plan.none === undefined ? [] : draw('none', Math.min(plan.ways + 1, relations.length));
+  using encoded = await model.encodeAll([...episodes, ...wider].flatMap(textsOf), watch);
 
   async function accuraciesWith(mode: QueryMode): Promise<number[]> {
     const answers = await answersTo(model, encoded, episodes, mode, watch.signal);
@@ -62,7 +69,7 @@ export async function evaluate(
 
   const together = await accuraciesWith('together');
   const alone = plan.shots > 1 ? await accuraciesWith('alone') : undefined;
-  const score = {
+  const score: RapsScore = {
     ...withInterval(together),
     ways: plan.ways,
     shots: plan.shots,
@@ -70,7 +77,18 @@ export async function evaluate(
     shortened: shortenedCount(relations),
     alone: alone && withInterval(alone),
   };
-  return { score, accuracies: { together, alone } };
+  const accuracies: EpisodeAccuracies = { together, alone };
+  if (plan.none === undefined) return { score, accuracies };
+
+  const trials = (await scoresOf(model, encoded, wider, 'alone', watch.signal)).map((queries, index) =>
+    queries.map((scores, at) => trialOf(scores, wider[index].labels[at])),
+  );
+  const threshold = plan.none === 'tune' ? tuneNoneThreshold(trials.flat()) : plan.none;
+  for (const [name, share] of Object.entries(NONE_SHARES) as [NoneShare, number][]) {
+    accuracies[name] = trials.map((own) => accuracyWithNone(own, threshold, share));
+    score[name] = withInterval(accuracies[name]);
+  }
+  return { score: { ...score, none_threshold: threshold }, accuracies };
 }
 
 /** The likeliest relation of each query, by episode. The episodes must have one shape. */
@@ -81,15 +99,10 @@ export async function answersTo(
   mode: QueryMode,
   signal?: AbortSignal,
 ): Promise<number[][]> {
-  const answers: number[][] = [];
-  for (const group of groupsWithin(episodes, VECTORS_AT_ONCE, vectorsHeld)) {
-    await breathe(signal);
-    for (const queries of await probabilities(model, encoded, group, mode)) answers.push(queries.map(argMax));
-  }
-  return answers;
+  return (await scoresOf(model, encoded, episodes, mode, signal)).map((queries) => queries.map(argMax));
 }
 
-/** Encodes a support set, and gives what finds each query's probabilities. They do not depend on the other queries. */
+/** Encodes a support set, and gives what finds each query's scores. They do not depend on the other queries. */
 export async function predictorOf(
   model: Raps,
   relations: Relation[],
@@ -106,25 +119,33 @@ export async function predictorOf(
       [...knownTexts, ...queries],
       [...knownVectors, ...(await model.vectorsOf(queries))],
     );
+    const episodes = groupsWithin(queries, VECTORS_AT_ONCE, () => relations.length).map((group) => ({
+      ...known,
+      queries: group,
+    }));
     const answers: Float32Array[][] = [];
-    for (const group of groupsWithin(queries, VECTORS_AT_ONCE, () => relations.length)) {
-      answers.push(...(await probabilities(model, encoded, [{ ...known, queries: group }], 'alone')));
-    }
+    for (const episode of episodes) answers.push(...(await scoresOf(model, encoded, [episode], 'alone')));
     return answers.flat();
   };
 }
 
-/** Indexed by episode, query and relation. */
-async function probabilities(
+/** Logits, indexed by episode, query and relation. */
+async function scoresOf(
   model: Raps,
   encoded: EncodedTexts,
   episodes: Episode[],
   mode: QueryMode,
+  signal?: AbortSignal,
 ): Promise<Float32Array[][]> {
-  const values = await read(() => softmax(model.matcher.logits(encoded.arrange(episodes), mode)));
-  if (values.some(Number.isNaN))
-    throw new ExplainedError('The model gives scores that are not numbers: its weights have diverged.');
-  return rowsOf(values, episodes.length).map((episode) => rowsOf(episode, episodes[0].queries.length));
+  const scores: Float32Array[][] = [];
+  for (const group of groupsWithin(episodes, VECTORS_AT_ONCE, vectorsHeld)) {
+    await breathe(signal);
+    const values = await read(() => model.matcher.logits(encoded.arrange(group), mode));
+    if (!values.every(Number.isFinite))
+      throw new ExplainedError('The model gives scores that are not numbers: its weights have diverged.');
+    scores.push(...rowsOf(values, group.length).map((episode) => rowsOf(episode, group[0].queries.length)));
+  }
+  return scores;
 }
 
 function vectorsHeld({ support, queries }: Episode): number {
@@ -144,5 +165,7 @@ export function describeScore(split: string, score: RapsScore): string {
   const percent = ({ accuracy, ci95 }: Accuracy): string =>
     `${(100 * accuracy).toFixed(2)}% ± ${(100 * ci95).toFixed(2)}`;
   const alone = score.alone ? `; each query alone ${percent(score.alone)}` : '';
-  return `${split}, ${score.ways}-way ${score.shots}-shot: accuracy ${percent(score)}${alone} (95% interval, ${score.episodes} episodes)`;
+  const { none_15, none_50 } = score;
+  const none = none_15 && none_50 ? `; with 15% none ${percent(none_15)}, with 50% ${percent(none_50)}` : '';
+  return `${split}, ${score.ways}-way ${score.shots}-shot: accuracy ${percent(score)}${alone}${none} (95% interval, ${score.episodes} episodes)`;
 }

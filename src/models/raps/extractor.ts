@@ -23,6 +23,8 @@ export interface ExtractorSettings {
   descriptions: boolean;
   /** The relation texts given in training, which serve where no others are. */
   relations: [string, RelationText][];
+  /** For a model that may answer "none": the least score that a relation needs. */
+  none_threshold?: number;
 }
 
 const SETTINGS_FILE = 'raps.json';
@@ -34,7 +36,7 @@ export class Extractor implements Disposable {
   readonly texts: TextMaker;
 
   private constructor(
-    private readonly settings: ExtractorSettings,
+    readonly settings: ExtractorSettings,
     architecture: Architecture,
     tokenizer: Tokenizer,
     weights: { encoder: WeightSource; matcher: WeightSource },
@@ -70,9 +72,9 @@ export class Extractor implements Disposable {
     });
   }
 
-  describe(folder: string): void {
+  describe(folder: string, none_threshold?: number): void {
     describeEncoder(folder, this.model.encoder.architecture, this.texts.tokenizer);
-    writeJson(join(folder, SETTINGS_FILE), this.settings);
+    writeJson(join(folder, SETTINGS_FILE), { ...this.settings, none_threshold });
   }
 
   /** Tokenises the relations of the file at `path`. One without a text is named by its id, as in FewRel 2.0. */

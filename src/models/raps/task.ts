@@ -39,17 +39,23 @@ export function rapsTask(
       ),
 
     async evaluate(signal) {
-      const results = await evaluate(model, validation, plan, { label: 'Validating', signal });
+      const results = await evaluate(
+        model,
+        validation,
+        { ...plan, none: config.model.answers_none ? 'tune' : undefined },
+        { label: 'Validating', signal },
+      );
       const { accuracy, ci95 } = results.score;
       const figures: Record<string, number> = { accuracy, ci95 };
       for (const [name, weight] of model.matcher.scalars) [figures[name]] = await weight.value.data();
       return { score: accuracy, summary: describeScore('validation', results.score), figures, results };
     },
 
-    describeModel: (folder) => extractor.describe(folder),
+    describeModel: (folder, { score }) => extractor.describe(folder, score.none_threshold),
 
     async finalResults(validated, signal) {
-      const tested = test && (await evaluate(model, test, plan, { label: 'Testing', signal }));
+      const none = validated.score.none_threshold;
+      const tested = test && (await evaluate(model, test, { ...plan, none }, { label: 'Testing', signal }));
       writeOutcomes(runFolder, { validation: validated.accuracies, test: tested?.accuracies });
       await writeQueries(runFolder, model, validation, evaluation.seed);
       return { validation: validated.score, test: tested?.score };
