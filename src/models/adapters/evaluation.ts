@@ -2,10 +2,10 @@ import type { LabelledRow } from '../../data/labelled-text.ts';
 import { labelKey } from '../../data/labels.ts';
 import type { Watch } from '../encoder/inference.ts';
 import { type Category, targetsOf } from './categories.ts';
-import { type Outcome, type Scores, scoreCategory, tuneThreshold } from './metrics.ts';
-import { softThreshold } from './soft-threshold.ts';
+import { type Outcome, type Scores, scoreCategory } from './metrics.ts';
 import type { Example, Tagger } from './tagger.ts';
 import type { TextMaker } from './texts.ts';
+import { pooledThresholds, separateThresholds } from './thresholds.ts';
 
 /** Labelled rows, which are tokenised only when they are used. */
 export class Split {
@@ -49,12 +49,12 @@ export async function outcomesOn(tagger: Tagger, split: Split, watch: Watch): Pr
 
 /** Thresholds are indexed by category and label. Only validation may ask for them to be tuned. */
 export function score({ spec }: Tagger, outcomes: Outcome[][], thresholds: number[][] | 'tune'): Scores {
-  const tune = spec.label_attention ? softThreshold : tuneThreshold;
-  const scores = spec.categories.map(({ name, labels }, category) => {
-    const own = outcomes[category];
-    const used = thresholds === 'tune' ? labels.map((_, label) => tune(own, label)) : thresholds[category];
-    return [name, scoreCategory(labels, own, used)];
-  });
+  const tune = spec.label_attention ? pooledThresholds : separateThresholds;
+  const used = thresholds === 'tune' ? tune(outcomes) : thresholds;
+  const scores = spec.categories.map(({ name, labels }, category) => [
+    name,
+    scoreCategory(labels, outcomes[category], used[category]),
+  ]);
   return Object.fromEntries(scores);
 }
 

@@ -15,7 +15,6 @@ import { Fusion } from './fusion.ts';
 import { adapterHead, branchEnd, type Head, linearHead, stockHead, twoLayerHead } from './head.ts';
 import { labelAttentionHead } from './label-attention.ts';
 import { ScaLearn } from './scalearn.ts';
-import { sigmoid } from './soft-threshold.ts';
 
 /** Without adapters, the encoder is fine-tuned. One adapter is trained itself. Under a fusion, they are frozen. */
 export interface TaggerSpec {
@@ -147,7 +146,7 @@ export class Tagger implements Disposable {
   probabilities(texts: Tokens[], watch?: Watch): Promise<number[][][]> {
     const infer = async (batch: Tokens[]): Promise<number[][][]> => {
       const logits = (await readAll(() => this.logits(batch, noDropout))).map((values) => rowsOf(values, batch.length));
-      return batch.map((_, text) => logits.map((rows) => Array.from(rows[text], probabilityOf)));
+      return batch.map((_, text) => logits.map((rows) => Array.from(rows[text], sigmoid)));
     };
     return inferInBatches(texts, infer, watch);
   }
@@ -183,8 +182,9 @@ function idsOf(texts: Tokens[]): number[][] {
   return texts.map((text) => text.ids);
 }
 
-function probabilityOf(logit: number): number {
+/** In float64, where confident logits still give different probabilities. */
+function sigmoid(logit: number): number {
   if (Number.isNaN(logit))
     throw new ExplainedError('The model gives scores that are not numbers: its weights have diverged.');
-  return sigmoid(logit);
+  return 1 / (1 + Math.exp(-logit));
 }
