@@ -90,7 +90,7 @@ const DEFAULTS: Record<HumsetConfig['method'] | 'fusion', Training> = {
     schedule: 'constant',
     epoch_decay: 0.4,
   },
-  joint: { ...ADAPTER_TRAINING, batch_size: 16, learning_rate: 2e-4, betas: [0.9, 0.98] },
+  joint: { ...ADAPTER_TRAINING, epochs: 2, batch_size: 16, learning_rate: 1.5e-4, betas: [0.9, 0.98] },
 };
 
 const SCALEARN_RATE = 6e-3;

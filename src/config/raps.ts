@@ -44,6 +44,13 @@ export const rapsSchema = z.strictObject({
     .strictObject({
       prototype: z.enum(['attention', 'mean']).default('attention'),
       fusion: z.enum(['uas', 'cas', 'uam', 'cam', 'sum', 'none']).default('uas'),
+      // These have no default here, so that the paper's method is described by the two keys above alone.
+      entities: z.enum(['markers', 'spans']).optional(),
+      scores: z.enum(['dot', 'cosine']).optional(),
+      negatives: z.enum(['episode', 'batch']).optional(),
+      frozen_embeddings: z.boolean().optional(),
+      encoder_dropout: z.boolean().optional(),
+      description_dropout: z.number().min(0).max(1).optional(),
       answers_none: z.boolean().optional(),
     })
     .prefault({}),

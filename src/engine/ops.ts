@@ -89,6 +89,17 @@ export function safeSqrt(x: Tensor): Tensor {
   });
 }
 
+/** x / ‖x‖, over the last axis. */
+export function unitVectors(x: Tensor): Tensor {
+  return primitive([x], (save) => {
+    const inverseNorm = save(tf.rsqrt(tf.add(tf.sum(tf.square(x), -1, true), constant(1e-12))));
+    const value = tf.mul(x, inverseNorm);
+    const unit = save(value);
+    const along = (dy: Tensor): Tensor => tf.mul(unit, tf.sum(tf.mul(dy, unit), -1, true));
+    return { value, backward: (dy) => [() => tf.mul(tf.sub(dy, along(dy)), inverseNorm)] };
+  });
+}
+
 export function reshape(x: Tensor, shape: number[]): Tensor {
   return primitive([x], () => ({ value: tf.reshape(x, shape), backward: (dy) => [() => tf.reshape(dy, x.shape)] }));
 }

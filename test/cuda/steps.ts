@@ -34,16 +34,20 @@ function raps(architecture, weights, variant) {
   return { parameters, loss: (dropout) => model.loss([episode], dropout) };
 }
 
-function tagger(architecture, kind, names, fusion) {
+function tagger(architecture, kind, names, fusion, design = {}) {
   const spec = {
     categories: [{ name: 'a', labels: ['x', 'y'] }],
     adapters: names.map((name) => ({ name, kind, bottleneck: 4 })),
     fusion,
+    ...design,
   };
   const encoder = names.length > 0 ? new Encoder(new ParameterSet().from(fresh, 'frozen'), architecture) : fresh;
   const model = new Tagger(spec, architecture, { encoder, adapter: () => fresh, head: () => fresh, fusion: fresh });
   const examples = [4, 9, 5].map((length) => ({ ids: ids(length), targets: [[0, 1]] }));
-  return { parameters: model.parameters, loss: (dropout) => model.loss(examples, dropout) };
+  return {
+    parameters: model.parameters,
+    loss: (dropout) => model.loss(examples, dropout, design.label_attention && [[1, 2]]),
+  };
 }
 
 const { variants } = JSON.parse(readFileSync(fixture('raps/case.json'), 'utf8'));
@@ -53,6 +57,16 @@ export const MODELS = Object.fromEntries([
     `RAPS ${variant.name}`,
     (architecture, weights) => raps(architecture, weights, variant),
   ]),
+  ['RAPS cosine', (architecture, weights) => raps(architecture, weights, { ...variants[0], scores: 'cosine' })],
+  [
+    'branched',
+    (architecture) => tagger(architecture, 'pfeiffer', [], undefined, { branches: [['a']], frozen_layers: 1 }),
+  ],
+  [
+    'joint',
+    (architecture) => tagger(architecture, 'pfeiffer', [], undefined, { label_attention: true, frozen_layers: 0 }),
+  ],
+  ['ScaLearn', (architecture) => tagger(architecture, 'pfeiffer', ['a', 'b', 'c'], 'f', { scalearn: true })],
   ['baseline', (architecture) => tagger(architecture, 'pfeiffer', [])],
   ...['pfeiffer', 'houlsby'].flatMap((kind) => [
     [`${kind} adapter`, (architecture) => tagger(architecture, kind, ['a'])],

@@ -26,8 +26,8 @@ beforeAll(startTestEngine);
 
 const { batches, variants, optimisers } = fixtureJson('raps', 'case.json');
 
-function episodesOf(batch, withRelations = true) {
-  const sentence = ({ ids, head, tail }) => sentenceAt(ids, head, tail);
+function episodesOf(batch, withRelations = true, textAt = sentenceAt) {
+  const sentence = ({ ids, head, tail }) => textAt(ids, head, tail);
   return batch.map(({ support, queries, relations, labels }) => ({
     support: support.map((set) => set.map(sentence)),
     queries: queries.map(sentence),
@@ -50,6 +50,21 @@ test.each(variants)("$name: logits, loss and gradients equal PyTorch's", async (
 
   expectClose(await read(() => model.logits(episodes, 'together', noDropout)), expected.read('logits').data);
   expectClose(await read(() => model.logits(episodes, 'alone', noDropout)), expected.read('logits_alone').data);
+  const { loss, gradients } = await lossAndGradients(parameters, () => model.loss(episodes, noDropout));
+  expectClose(loss, expected.read('loss').data);
+  expectGradients(gradients, expected);
+});
+
+test("entity spans with cosine scores: logits, loss and gradients equal PyTorch's", async () => {
+  const expected = fixtureTensors('raps', 'cosine.safetensors');
+  using parameters = new ParameterSet();
+  const model = modelOf(parameters, { prototype: 'attention', fusion: 'uas', scores: 'cosine' }, fromSeed(0));
+  const episodes = episodesOf(batches[0], true, (ids, ...starts) => ({
+    ids,
+    halves: starts.map((at) => [at, at + 1]),
+  }));
+
+  expectClose(await read(() => model.logits(episodes, 'together', noDropout)), expected.read('logits').data);
   const { loss, gradients } = await lossAndGradients(parameters, () => model.loss(episodes, noDropout));
   expectClose(loss, expected.read('loss').data);
   expectGradients(gradients, expected);

@@ -3,12 +3,14 @@ import { expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
 import { Random } from '../../src/engine/random.ts';
 import { checkEpisodesFit, type Relation, sampleEpisode } from '../../src/models/raps/episodes.ts';
+import { episodesOfStep } from '../../src/models/raps/task.ts';
 import { relationOf } from '../../src/models/raps/texts.ts';
 
 /** The first id of each text is the number of its relation. */
 const relations: Relation[] = range(8).map((relation) => ({
   id: String(relation),
-  text: relationOf([relation]),
+  text: relationOf([relation, 0]),
+  nameText: relationOf([relation]),
   sentences: range(7 + relation).map((index) => ({ ...relationOf([relation, index]), shortened: false })),
 }));
 
@@ -27,6 +29,25 @@ test('an episode has different relations and sentences, and labels that point to
     expect(queries.map(({ ids }) => ids[0])).toEqual(labels.map((label) => chosen[label]));
   });
   fc.assert(property, { seed: 1 });
+});
+
+const stepOf = (model, batch_size, step = 0) =>
+  episodesOfStep(
+    { seed: 1, model, episodes: { ways: 3, shots: 1, queries: 1 }, training: { batch_size } },
+    relations,
+    step,
+  );
+
+test('with the batch as negatives, a step is one episode of as many ways as there are to be had', () => {
+  const waysOf = (episodes) => episodes.map(({ support }) => support.length);
+  expect(waysOf(stepOf({}, 2))).toEqual([3, 3]);
+  expect(waysOf(stepOf({ negatives: 'batch' }, 2))).toEqual([6]);
+  expect(waysOf(stepOf({ negatives: 'batch' }, 4))).toEqual([8]);
+});
+
+test.each([undefined, 0.25, 1])('a description dropout of %s drops that share', (rate) => {
+  const texts = range(300).flatMap((step) => stepOf({ description_dropout: rate }, 1, step)[0].relations);
+  expect(texts.filter(({ ids }) => ids.length === 1).length / texts.length).toBeCloseTo(rate ?? 0, 1);
 });
 
 test('a file that cannot fill an episode is refused', () => {

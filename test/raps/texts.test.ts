@@ -67,3 +67,16 @@ test('a relation is its name and description, cut to fit', () => {
   expect(texts.relation({ name: 'a', description: '' })).toEqual({ ids: [cls, a, sep], halves: [[0], [0, 1, 2]] });
   expect(texts.relation({ name: 'a', description: 'b '.repeat(9) }).ids).toEqual([cls, a, sep, b, b, b, b, sep]);
 });
+
+test('a span runs from the opening marker to the closing one, in a shortened sentence too', () => {
+  const brackets = markerIds(tokenizer, 'spans');
+  const property = fc.property(instances, fc.integer({ min: 8, max: 60 }), (instance, maxLength) => {
+    const marked = new TextMaker(tokenizer, maxLength).sentence(instance).ids;
+    const { ids, halves } = new TextMaker(tokenizer, maxLength, 'spans').sentence(instance);
+    expect(ids).toEqual(marked.map((id) => brackets[markers.indexOf(id)] ?? id));
+    const between = (open: number, close: number): number[] =>
+      [...marked.keys()].slice(marked.indexOf(open), marked.indexOf(close) + 1);
+    expect(halves).toEqual([between(markers[0], markers[1]), between(markers[2], markers[3])]);
+  });
+  fc.assert(property, { seed: 1 });
+});

@@ -51,6 +51,6 @@ export async function planRaps(config: RapsConfig, out?: string): Promise<RapsPl
 /** The model as it is before the first step. The engine must be running. */
 export async function startingExtractor({ settings, pretrained, start }: RapsPlan, seed: number): Promise<Extractor> {
   const extractor = await Extractor.untrained(settings, pretrained, seed);
-  if (start) extractor.parameters.restore(fromFile(start.weights));
+  if (start) extractor.parameters.restore(fromFile(start.weights), extractor.parameters.all);
   return extractor;
 }

@@ -15,6 +15,8 @@ export interface Relation {
   name: string;
   /** Absent where the model does not read relation texts. */
   text?: Text;
+  /** The text without the description. */
+  nameText?: Text;
   sentences: Sentence[];
 }
 

@@ -41,9 +41,12 @@ export class Extractor implements Disposable {
     tokenizer: Tokenizer,
     weights: { encoder: WeightSource; matcher: WeightSource },
   ) {
-    this.texts = new TextMaker(tokenizer, settings.max_length);
+    this.texts = new TextMaker(tokenizer, settings.max_length, settings.model.entities);
+    const frozen = settings.model.frozen_embeddings
+      ? { declare: this.parameters.from(weights.encoder, 'frozen'), layers: 0 }
+      : undefined;
     this.model = new Raps(
-      new Encoder(this.parameters.from(weights.encoder, 'trainable'), architecture),
+      new Encoder(this.parameters.from(weights.encoder, 'trainable'), architecture, { frozen }),
       new Matcher(this.parameters.from(weights.matcher, 'trainable'), settings.model, 2 * architecture.hidden_size),
     );
   }
@@ -52,7 +55,8 @@ export class Extractor implements Disposable {
     const tokenizer = tokenizerOf(pretrained);
     const { source } = await openEncoderWeights(pretrained);
     const { vocab_size: storedRows } = pretrained.architecture;
-    const vocab_size = Math.max(storedRows, ...markerIds(tokenizer).map((id) => id + 1));
+    const vocab_size = Math.max(storedRows, ...markerIds(tokenizer, settings.model.entities).map((id) => id + 1));
+    // This source gives whole tensors, so even a large frozen table is a parameter, and is saved with the rest.
     return new Extractor(settings, { ...pretrained.architecture, vocab_size }, tokenizer, {
       encoder: withNewWordRows(source, storedRows, fromSeed(seed)),
       matcher: fromSeed(seed),
@@ -98,7 +102,10 @@ export class Extractor implements Disposable {
     const relations = [...instances].map(([id, examples]) => ({
       id,
       name: known.get(labelKey(id))?.name ?? id,
-      text: this.model.matcher.usesRelations ? this.texts.relation(textOf(id)) : undefined,
+      ...(this.model.matcher.usesRelations && {
+        text: this.texts.relation(textOf(id)),
+        nameText: this.texts.relation({ ...textOf(id), description: '' }),
+      }),
       sentences: examples.map((instance) => this.texts.distinctSentence(instance)),
     }));
     this.reportShortened(path, shortenedCount(relations));

@@ -1,5 +1,5 @@
 import type { RapsConfig } from '../../config/raps.ts';
-import { matMul, multiply, reshape, scale, subtract, swapAxes } from '../../engine/ops.ts';
+import { matMul, multiply, reshape, scale, subtract, swapAxes, unitVectors } from '../../engine/ops.ts';
 import { type Declare, diagonal, type Parameter } from '../../engine/parameters.ts';
 import type { Tensor } from '../../engine/tensors.ts';
 import {
@@ -12,6 +12,9 @@ import {
   type Weighting,
   weightedPrototypes,
 } from './equations.ts';
+
+/** The product of two equal vectors, with cosine scores: one over the temperature. */
+const COSINE_SCALE = 20;
 
 export type Variant = RapsConfig['model'];
 
@@ -63,6 +66,11 @@ export class Matcher {
 
   get usesRelations(): boolean {
     return this.variant.fusion !== 'none';
+  }
+
+  /** Texts' vectors as they are compared. */
+  normalised(vectors: Tensor): Tensor {
+    return this.variant.scores === 'cosine' ? scale(unitVectors(vectors), Math.sqrt(COSINE_SCALE)) : vectors;
   }
 
   /** [E, queries, N] */

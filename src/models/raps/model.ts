@@ -91,6 +91,6 @@ export class Raps {
     const sequences = texts.map((text) => text.ids);
     const states = this.encoder.encode(sequences, { dropout, positions: texts.map((text) => text.halves.flat()) });
     const lengths = texts.flatMap((text) => text.halves.map(({ length }) => length));
-    return reshape(meansOfRuns(states, lengths), [texts.length, -1]);
+    return this.matcher.normalised(reshape(meansOfRuns(states, lengths), [texts.length, -1]));
   }
 }

@@ -1,15 +1,29 @@
 import { range, sum } from '../../collections.ts';
 import type { RapsConfig } from '../../config/raps.ts';
+import { noDropout } from '../../engine/dropout.ts';
 import { Random } from '../../engine/random.ts';
 import { microBatches, type Task } from '../task.ts';
-import { type Episode, type Relation, sampleEpisode, tokenCount } from './episodes.ts';
+import { type Episode, type EpisodeShape, type Relation, sampleEpisode, tokenCount } from './episodes.ts';
 import { describeScore, evaluate, type ScoredEpisodes } from './evaluation.ts';
 import type { Extractor } from './extractor.ts';
 import { writeOutcomes, writeQueries } from './outcomes.ts';
 
+/** With the batch as negatives, its episodes are drawn as one, so that each query is told from all their relations. */
+function batchShape(
+  { episodes, model, training }: RapsConfig,
+  relations: Relation[],
+): EpisodeShape & { count: number } {
+  if (model.negatives !== 'batch') return { ...episodes, count: training.batch_size };
+  return { ...episodes, ways: Math.min(relations.length, episodes.ways * training.batch_size), count: 1 };
+}
+
 export function episodesOfStep(config: RapsConfig, relations: Relation[], step: number): Episode[] {
   const random = new Random(config.seed, 'episodes', step);
-  return range(config.training.batch_size).map(() => sampleEpisode(relations, config.episodes, random));
+  const shape = batchShape(config, relations);
+  const drops = new Random(config.seed, 'descriptions', step);
+  const { description_dropout: rate = 0 } = config.model;
+  const read = relations.map((each) => (drops.uniform() < rate ? { ...each, text: each.nameText } : each));
+  return range(shape.count).map(() => sampleEpisode(read, shape, random));
 }
 
 export interface RelationSplits {
@@ -27,7 +41,8 @@ export function rapsTask(
   const { model, parameters } = extractor;
   const { episodes: shape, training, evaluation } = config;
   const plan = { ...shape, episodes: evaluation.episodes, seed: evaluation.seed };
-  const sentencesPerStep = training.batch_size * shape.ways * (shape.shots + shape.queries);
+  const { count, ways, shots, queries } = batchShape(config, train);
+  const sentencesPerStep = count * ways * (shots + queries);
 
   return {
     parameters,
@@ -35,7 +50,7 @@ export function rapsTask(
 
     batch: (step) =>
       microBatches(episodesOfStep(config, train, step), training.micro_batch_tokens, tokenCount, (episodes, dropout) =>
-        model.loss(episodes, dropout),
+        model.loss(episodes, config.model.encoder_dropout === false ? noDropout : dropout),
       ),
 
     async evaluate(signal) {

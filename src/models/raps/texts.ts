@@ -13,13 +13,20 @@ export interface Sentence extends Text {
   shortened: boolean;
 }
 
-/** The ids that open and close the head, then the tail: BERT's unused tokens, or four past the vocabulary's end. */
-export function markerIds(tokenizer: Tokenizer): number[] {
+/** How entities are marked and read: as in the paper, or by brackets and the mean of all that lies within them. */
+export type Entities = 'markers' | 'spans';
+
+/**
+ * The ids that open and close the head, then the tail. The paper's are BERT's unused tokens, or four past the
+ * vocabulary's end. Brackets need no training to be read as marks.
+ */
+export function markerIds(tokenizer: Tokenizer, entities?: Entities): number[] {
+  if (entities === 'spans') return [...'[]{}'].map((bracket) => tokenizer.encodeWord(bracket).at(-1) as number);
   const unused = range(4).flatMap((index) => tokenizer.idOf(`[unused${index}]`) ?? []);
   return unused.length === 4 ? unused : range(4).map((index) => tokenizer.size + index);
 }
 
-/** A sentence's vector is the states of its two opening markers. */
+/** In the paper, a sentence's vector is the states of its two opening markers. */
 export function sentenceAt(ids: number[], head: number, tail: number): Text {
   return { ids, halves: [[head], [tail]] };
 }
@@ -37,8 +44,9 @@ export class TextMaker {
   constructor(
     readonly tokenizer: Tokenizer,
     readonly maxLength: number,
+    private readonly entities?: Entities,
   ) {
-    this.markers = markerIds(tokenizer);
+    this.markers = markerIds(tokenizer, entities);
   }
 
   /** Equal instances give the same object, so that inference encodes them once. */
@@ -63,8 +71,13 @@ export class TextMaker {
 
     const kept = nearestPositions(pieces.length, markerPositions, this.maxLength - 2);
     const ids = [this.tokenizer.cls, ...kept.map((position) => pieces[position]), this.tokenizer.sep];
-    const positionOf = (marker: number): number => 1 + kept.indexOf(markerPositions[marker]);
-    return { ...sentenceAt(ids, positionOf(0), positionOf(2)), shortened: kept.length < pieces.length };
+    const [headOpen, headClose, tailOpen, tailClose] = markerPositions.map((position) => 1 + kept.indexOf(position));
+    const span = (open: number, close: number): number[] => range(close + 1).slice(open);
+    const text: Text =
+      this.entities === 'spans'
+        ? { ids, halves: [span(headOpen, headClose), span(tailOpen, tailClose)] }
+        : sentenceAt(ids, headOpen, tailOpen);
+    return { ...text, shortened: kept.length < pieces.length };
   }
 
   /** `[CLS] name [SEP] description [SEP]`, or `[CLS] name [SEP]`. */
