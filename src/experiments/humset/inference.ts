@@ -75,17 +75,13 @@ export async function* predictHumset(request: PredictionRequest): AsyncGenerator
   }
 }
 
-/** A row is its passages. A label's probability is its highest in any of them, so an empty row has no labels. */
+/** A row is its passages, so an empty row has no labels. */
 export async function tagRows({ taggers }: Pick<LoadedModel, 'taggers'>, rows: Tokens[][]): Promise<Tags[]> {
   const answers = rows.map((): { name: string; labels: string[]; probabilities: Record<string, number> }[] => []);
   for (const { tagger, thresholds } of taggers) {
-    const byPassage = await tagger.probabilities(rows.flat());
-    for (const [row, { length }] of rows.entries()) {
-      const passages = byPassage.splice(0, length);
+    for (const [row, byCategory] of (await tagger.highestProbabilities(rows)).entries()) {
       for (const [category, { name, labels }] of tagger.spec.categories.entries()) {
-        const highest = labels.map((_, label) =>
-          passages.reduce((most, each) => Math.max(most, each[category][label]), 0),
-        );
+        const highest = byCategory[category];
         answers[row].push({
           name,
           labels: labels.filter((_, label) => highest[label] >= thresholds[category][label]),

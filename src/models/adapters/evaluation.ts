@@ -3,7 +3,7 @@ import { labelKey } from '../../data/labels.ts';
 import type { Watch } from '../encoder/inference.ts';
 import { type Category, targetsOf } from './categories.ts';
 import { type Outcome, type Scores, scoreCategory } from './metrics.ts';
-import type { Example, Tagger } from './tagger.ts';
+import type { Example, Tagger, Tokens } from './tagger.ts';
 import type { TextMaker } from './texts.ts';
 import { pooledThresholds, separateThresholds } from './thresholds.ts';
 
@@ -17,10 +17,19 @@ export class Split {
   ) {}
 
   examples({ spec }: Tagger, rows: LabelledRow[] = this.rows): Example[] {
-    return rows.map(({ text, labels }) => ({
-      ...this.texts.opening(text),
-      targets: spec.categories.map((category) => targetsOf(category, labels[this.columns.indexOf(category.name)])),
+    return rows.map((row) => ({
+      ...this.texts.opening(row.text),
+      targets: spec.categories.map((category) => this.targets(row, category)),
     }));
+  }
+
+  targets({ labels }: LabelledRow, category: Category): number[] {
+    return targetsOf(category, labels[this.columns.indexOf(category.name)]);
+  }
+
+  /** The published models are scored on each text's opening, as they were; the joint model on all that predicting reads. */
+  passages({ spec }: Tagger): Tokens[][] {
+    return this.rows.map(({ text }) => (spec.label_attention ? this.texts.passages(text) : [this.texts.opening(text)]));
   }
 
   /** The share of rows that have each label, with half a row each way so that it is never 0 or 1. */
@@ -36,13 +45,12 @@ export class Split {
 
 /** Indexed by category and row. */
 export async function outcomesOn(tagger: Tagger, split: Split, watch: Watch): Promise<Outcome[][]> {
-  const examples = split.examples(tagger);
-  const probabilities = await tagger.probabilities(examples, watch);
-  return tagger.spec.categories.map((_, category) =>
-    examples.map(({ targets }, row) => ({
-      truth: targets[category],
-      probabilities: probabilities[row][category],
-      lang: split.rows[row].lang,
+  const probabilities = await tagger.highestProbabilities(split.passages(tagger), watch);
+  return tagger.spec.categories.map((category, index) =>
+    split.rows.map((row, at) => ({
+      truth: split.targets(row, category),
+      probabilities: probabilities[at][index],
+      lang: row.lang,
     })),
   );
 }

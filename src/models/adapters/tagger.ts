@@ -151,6 +151,19 @@ export class Tagger implements Disposable {
     return inferInBatches(texts, infer, watch);
   }
 
+  /** As `probabilities`, for texts that are lists of passages: each label's highest in any of them, or 0 in none. */
+  async highestProbabilities(texts: Tokens[][], watch?: Watch): Promise<number[][][]> {
+    const byPassage = await this.probabilities(texts.flat(), watch);
+    let end = 0;
+    return texts.map(({ length }) => {
+      end += length;
+      const own = byPassage.slice(end - length, end);
+      return this.spec.categories.map(({ labels }, category) =>
+        labels.map((_, label) => own.reduce((most, passage) => Math.max(most, passage[category][label]), 0)),
+      );
+    });
+  }
+
   /** The fusion's attention, as a mean over every token of the texts. Indexed by module and adapter. */
   async meanAttention(fusion: Fusion, texts: Tokens[], watch?: Watch): Promise<number[][]> {
     const totals = [...fusion.modules].map(() => this.adapters.map(() => 0));

@@ -15,7 +15,7 @@ export class TextMaker {
     this.room = maxLength - 2;
   }
 
-  /** As much of the start as fits: what training and scoring read, as in the HumSet paper. */
+  /** As much of the start as fits: what training reads, as in the HumSet paper. */
   opening(text: string): Tokens {
     return this.passageAt(this.tokenizer.encode(text), 0);
   }
