@@ -1,4 +1,4 @@
-# For your own relations: RAPS with the changes that beat it at the same cost. Ten minutes on two cores.
+# For your own relations: RAPS with the changes that beat it at the same cost. 13 minutes on one core.
 # raps train --config recommended
 # For a file of your own, add --set data.train=FILE. Some of its relations are held out for validation.
 task: raps
