@@ -10,7 +10,7 @@ import { type EncoderReference, fingerprintOf } from '../../models/encoder/pretr
 import type { StartingModel } from '../inputs.ts';
 import { checkSameEncoder } from './trained-adapters.ts';
 
-/** Whatever the stored model lacks stays as it was built: a new label, a new category's head, a new branch. */
+/** A new category's head and a new branch stay as they were built. */
 export async function continueFrom(
   { folder, weights }: StartingModel,
   tagger: Tagger,
@@ -36,7 +36,8 @@ export async function continueFrom(
     for (const parameter of under(storedLabels ? labelPaths : paths)) {
       settled.add(parameter);
       if (!storedLabels) continue;
-      const built = await parameter.value.data<'float32'>();
+      // A new label starts from its name where the head reads names, and otherwise at zero.
+      const built = spec.label_attention ? await parameter.value.data<'float32'>() : undefined;
       parameters.restore(byLabel(stored, storedLabels, labels, built), [parameter]);
     }
   }
@@ -60,7 +61,7 @@ export function headOf(adapters: TrainedAdapter[], category: Category): WeightSo
   };
 }
 
-/** A layer that has a row for each of `storedLabels`, with a row for each of `labels`. A new label's is from `built`. */
+/** A layer that has a row for each of `storedLabels`, with a row for each of `labels`. A new label's is `built`'s, or zero. */
 function byLabel(
   stored: WeightSource,
   storedLabels: string[],
