@@ -12,7 +12,7 @@ import { add, gatherRows, matMul, multiply, reshape, sumLast, swapAxes } from '.
 import { type Declare, normal, type WeightSource } from '../../engine/parameters.ts';
 import { read, type Tensor, tensorOf } from '../../engine/tensors.ts';
 import type { Architecture } from '../encoder/architecture.ts';
-import { type Encoder, meansOfRuns } from '../encoder/encoder.ts';
+import { type Encoder, meansOfRuns, packedRows } from '../encoder/encoder.ts';
 import { inferInBatches } from '../encoder/inference.ts';
 import { type Head, headDropoutOf } from './head.ts';
 import type { TextMaker } from './texts.ts';
@@ -46,13 +46,9 @@ export function labelAttentionHead(
 /** The row of each text's tokens, up to the longest text's length, and a mask [texts, 1, longest] of the spare ones. */
 function padded(lengths: number[]): { rows: number[]; mask: Tensor } {
   const places = range(Math.max(...lengths));
-  let end = 0;
-  const rows = lengths.flatMap((length) => {
-    end += length;
-    return places.map((place) => end - length + (place < length ? place : 0));
-  });
+  const positions = lengths.map((length) => places.map((place) => (place < length ? place : 0)));
   const mask = lengths.flatMap((length) => places.map((place) => (place < length ? 0 : MASKED)));
-  return { rows, mask: tensorOf(mask, [lengths.length, 1, places.length]) };
+  return { rows: packedRows(lengths, positions), mask: tensorOf(mask, [lengths.length, 1, places.length]) };
 }
 
 /** A unit vector for each label: the mean state of its name, less what all the names have in common. */

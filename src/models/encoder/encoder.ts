@@ -94,7 +94,8 @@ export function meansOfRuns(states: Tensor, lengths: number[]): Tensor {
   return matMul(tensorOf(weights, [lengths.length, rowCount]), states);
 }
 
-function packedRows(lengths: number[], positions: number[][]): number[] {
+/** Where each sequence's positions lie among the states of all. */
+export function packedRows(lengths: number[], positions: number[][]): number[] {
   let end = 0;
   return lengths.flatMap((length, sequence) => {
     end += length;
