@@ -60,6 +60,9 @@ export const humsetSchema = z.strictObject({
 
 export type HumsetConfig = z.infer<typeof humsetSchema>;
 
+/** Whether there is a fusion for each category, or one for all. */
+export type Heads = 'single' | 'multi';
+
 const ADAPTER_TRAINING: Training = {
   epochs: 3,
   batch_size: 32,

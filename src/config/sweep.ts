@@ -1,8 +1,7 @@
 import { basename, dirname } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../errors.ts';
-import type { Heads } from '../experiments/humset/model-names.ts';
-import { type HumsetConfig, humsetSchema } from './humset.ts';
+import { type Heads, type HumsetConfig, humsetSchema } from './humset.ts';
 import { fileLayers, findConfig, keyLayer, type Layer, overrideLayer, readLayer, type Settings } from './layers.ts';
 import { checked, configOf } from './load.ts';
 import { packagedSweeps, type TaskName } from './packaged.ts';

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
-import { type Heads, modelOf } from '../../experiments/humset/model-names.ts';
+import type { Heads } from '../../config/humset.ts';
+import { modelOf } from '../../experiments/humset/model-names.ts';
 import { type CheckOptions, checkCommand, printCheck } from '../check.ts';
 
 export const humsetCheckCommand: Command = checkCommand()

@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import type { Heads } from '../../experiments/humset/model-names.ts';
+import type { Heads } from '../../config/humset.ts';
 import { notice } from '../../progress.ts';
 import { configOption, type TrainingOptions, withTrainingOptions } from '../options.ts';
 import { trainAndPrint } from './train.ts';

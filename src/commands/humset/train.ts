@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { Command } from 'commander';
-import { type Heads, modelOf } from '../../experiments/humset/model-names.ts';
+import type { Heads } from '../../config/humset.ts';
+import { modelOf } from '../../experiments/humset/model-names.ts';
 import { packageRoot } from '../../paths.ts';
 import { configOption, runFolderOf, type TrainingOptions, withTrainingOptions } from '../options.ts';
 import { print, printJson, shellPath, suggest } from '../output.ts';

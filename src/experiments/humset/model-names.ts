@@ -1,7 +1,4 @@
-import type { HumsetConfig } from '../../config/humset.ts';
-
-/** Whether there is a fusion for each category, or one for all. */
-export type Heads = 'single' | 'multi';
+import type { Heads, HumsetConfig } from '../../config/humset.ts';
 
 /** The models of an experiment, which are also the first names of its folders. */
 export const MODEL_NAMES = [
