@@ -25,6 +25,8 @@ const COPIED = [
   `node_modules/${DAWN}/index.js`,
   `node_modules/${DAWN}/dist/${PLATFORM}`,
   `node_modules/${LOCKS}/prebuilds/${PLATFORM}`,
+  'node_modules/koffi',
+  `node_modules/@koromix/koffi-${PLATFORM}`,
 ];
 
 /** What the peer needs at particular versions. All of them suit any Python from 3.10. */

@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import util from 'node:util';
 import { ExplainedError, messageOf } from '../../errors.ts';
+import { divertSignals } from './signals.ts';
 import { TFJS_NODE } from './target.ts';
 
 // Paths inside an installed folder.
@@ -19,6 +20,7 @@ export function loadNative(folder: string, options: { useGpu: boolean }): typeof
   // tfjs-node calls these two, which Node 22 warns about and Node 23 removed.
   Object.assign(util, { isArray: Array.isArray, isNullOrUndefined: (value: unknown): boolean => value == null });
   try {
+    divertSignals();
     return require(join(folder, TFJS_NODE_FOLDER));
   } catch (error) {
     const [cause] = messageOf(error).split('\n');
