@@ -1,16 +1,16 @@
-import { MASKED } from './activations.ts';
 import { primitive } from './autograd.ts';
 import { kernels, type Tensor, tf } from './backend.ts';
+import { fillLanes, type Lanes, maskOf } from './lanes.ts';
 import { split } from './ops.ts';
 
 /**
- * Tokens are packed end to end, with no padding, except in attention, which needs rectangles. There, sequences share
- * lanes as long as the longest one, and a mask keeps them apart. So one long sequence does not pad the short ones.
+ * Lanes for attention in which every token asks.
  *
  * Spare slots hold a copy of token 0 and attend only to each other. Nothing flows between them and real tokens in
  * either direction, which lets the gradient of each rearrangement be a gather too.
  */
 export class AttentionLayout {
+  readonly lanes: Lanes;
   /** [lanes, length, length], to add to the scores. */
   readonly mask: Tensor;
   private readonly projections: Rearrangement;
@@ -20,10 +20,10 @@ export class AttentionLayout {
     lengths: number[],
     private readonly headCount: number,
   ) {
-    const lanes = fillLanes(lengths);
-    this.mask = tf.tensor(maskOf(lanes, lengths), [lanes.count, lanes.length, lanes.length]);
-    this.projections = rearrangementOf(lanes, lengths, 3 * headCount);
-    this.context = rearrangementOf(lanes, lengths, headCount);
+    this.lanes = fillLanes(lengths);
+    this.mask = maskOf(this.lanes, this.lanes.owners);
+    this.projections = rearrangementOf(this.lanes, 3 * headCount);
+    this.context = rearrangementOf(this.lanes, headCount);
   }
 
   /** [tokens, 3 × width] to queries, keys and values, each [heads, lanes, length, width / heads]. */
@@ -64,41 +64,7 @@ function gatherTokens(slots: Tensor, toTokens: Tensor): Tensor {
   return tf.reshape(tf.gatherND(slots, toTokens), [toTokens.shape[0], -1]);
 }
 
-interface Lanes {
-  count: number;
-  length: number;
-  /** Each sequence's first slot, counted over all lanes. */
-  starts: number[];
-}
-
-/** First-fit decreasing bin packing. */
-function fillLanes(lengths: number[]): Lanes {
-  const longestFirst = [...lengths.keys()].sort((a, b) => lengths[b] - lengths[a]);
-  const length = lengths[longestFirst[0]];
-  const used: number[] = [];
-  const starts = new Array<number>(lengths.length);
-  for (const sequence of longestFirst) {
-    let lane = used.findIndex((slots) => slots + lengths[sequence] <= length);
-    if (lane < 0) lane = used.push(0) - 1;
-    starts[sequence] = lane * length + used[lane];
-    used[lane] += lengths[sequence];
-  }
-  return { count: used.length, length, starts };
-}
-
-function maskOf({ count, length, starts }: Lanes, lengths: number[]): Float32Array {
-  const owners = new Int32Array(count * length).fill(-1);
-  for (const [sequence, start] of starts.entries()) owners.fill(sequence, start, start + lengths[sequence]);
-  const mask = new Float32Array(owners.length * length);
-  owners.forEach((owner, slot) => {
-    const laneStart = slot - (slot % length);
-    for (let key = 0; key < length; key++) if (owners[laneStart + key] !== owner) mask[slot * length + key] = MASKED;
-  });
-  return mask;
-}
-
-function rearrangementOf({ count, length, starts }: Lanes, lengths: number[], heads: number): Rearrangement {
-  const slots = starts.flatMap((start, sequence) => Array.from({ length: lengths[sequence] }, (_, at) => start + at));
+function rearrangementOf({ count, length, slots }: Lanes, heads: number): Rearrangement {
   const toSlots = new Int32Array(heads * count * length);
   const toTokens = new Int32Array(slots.length * heads * 3);
   slots.forEach((slot, token) => {

@@ -1,6 +1,6 @@
 // BERT and RoBERTa. Hidden states are [tokens, width]: the sequences of a batch lie end to end, without padding.
 import { range } from '../../collections.ts';
-import { attentionWeights, gelu } from '../../engine/activations.ts';
+import { gelu } from '../../engine/activations.ts';
 import { AttentionLayout } from '../../engine/attention-layout.ts';
 import type { Dropout } from '../../engine/dropout.ts';
 import { Dense, LayerNorm } from '../../engine/layers.ts';
@@ -9,6 +9,7 @@ import { type Declare, normal } from '../../engine/parameters.ts';
 import type { Table } from '../../engine/tables.ts';
 import { scope, type Tensor, tensorOf } from '../../engine/tensors.ts';
 import { type Architecture, familyOf, firstPosition } from './architecture.ts';
+import { SelfAttention } from './attention.ts';
 
 export interface Sublayer {
   /** Such as `bert.encoder.layer.3.attention.output`. */
@@ -72,8 +73,11 @@ export class Encoder {
         hidden = scope(() => layer.apply(input, layout, pass));
         input.dispose();
       }
-      const rows = pass.positions && packedRows(lengths, pass.positions);
-      return this.lastLayers.map((layer) => scope(() => layer.apply(hidden, layout, pass, rows)));
+      const wanted = pass.positions && {
+        rows: packedRows(lengths, pass.positions),
+        isOneEach: pass.positions.every(({ length }) => length === 1),
+      };
+      return this.lastLayers.map((layer) => scope(() => layer.apply(hidden, layout, pass, wanted)));
     });
   }
 }
@@ -133,43 +137,38 @@ class Embeddings {
   }
 }
 
+/** The tokens whose states are read. */
+interface Wanted {
+  rows: number[];
+  /** Whether each sequence has just one. */
+  isOneEach: boolean;
+}
+
 class Layer {
-  private readonly projections: Dense;
+  private readonly attention: SelfAttention;
   private readonly attentionOutput: SublayerOutput;
   private readonly intermediate: Dense;
   private readonly output: SublayerOutput;
 
-  constructor(
-    declare: Declare,
-    path: string,
-    private readonly architecture: Architecture,
-  ) {
+  constructor(declare: Declare, path: string, architecture: Architecture) {
     const { hidden_size: width, intermediate_size: inner, initializer_range: deviation } = architecture;
-    const projections = ['query', 'key', 'value'].map((name) => `${path}.attention.self.${name}`);
-    this.projections = new Dense(declare, projections, width, width, deviation);
+    this.attention = new SelfAttention(declare, `${path}.attention.self`, architecture);
     this.attentionOutput = new SublayerOutput(declare, `${path}.attention.output`, width, architecture);
     this.intermediate = new Dense(declare, `${path}.intermediate.dense`, width, inner, deviation);
     this.output = new SublayerOutput(declare, `${path}.output`, inner, architecture);
   }
 
-  /** With `rows`, only those tokens go on past attention. */
-  apply(x: Tensor, layout: AttentionLayout, pass: Pass, rows?: number[]): Tensor {
-    const wanted = (tokens: Tensor): Tensor => (rows ? gatherRows(tokens, rows) : tokens);
-    const context = scope(() => this.attend(x, layout, pass.dropout));
-    const attended = scope(() => this.attentionOutput.apply(wanted(context), wanted(x), pass));
+  /** With `wanted`, only those tokens go on past attention. */
+  apply(x: Tensor, layout: AttentionLayout, pass: Pass, wanted?: Wanted): Tensor {
+    const wantedOf = (tokens: Tensor): Tensor => (wanted ? gatherRows(tokens, wanted.rows) : tokens);
+    const context = scope(() =>
+      wanted?.isOneEach
+        ? this.attention.ofOneTokenEach(x, wanted.rows, layout, pass.dropout)
+        : wantedOf(this.attention.ofEveryToken(x, layout, pass.dropout)),
+    );
+    const attended = scope(() => this.attentionOutput.apply(context, wantedOf(x), pass));
     const expanded = scope(() => gelu(this.intermediate.apply(attended)));
     return this.output.apply(expanded, attended, pass);
-  }
-
-  /** softmax(Q Kᵀ / √size) V, for each head. */
-  private attend(x: Tensor, layout: AttentionLayout, dropout: Dropout): Tensor {
-    const { hidden_size, num_attention_heads, attention_probs_dropout_prob } = this.architecture;
-    const [queries, keys, values] = layout.splitHeads(this.projections.apply(x)); // [heads, lanes, length, size]
-    const scores = matMul(queries, keys, { right: true });
-    const weights = attentionWeights(scores, Math.sqrt(num_attention_heads / hidden_size), layout.mask, (p) =>
-      dropout(p, attention_probs_dropout_prob),
-    );
-    return layout.mergeHeads(matMul(weights, values));
   }
 }
 
