@@ -20,7 +20,7 @@ export const DESIGNS: Record<AdapterKind, Design> = {
   pfeiffer: {
     sublayers: ['output'],
     activation: relu,
-    inputOf: ({ input, output, norm }) => norm.apply(add(output, input)),
+    inputOf: ({ residual, norm }) => norm.apply(residual),
   },
   houlsby: { sublayers: ['attention.output', 'output'], activation: swish, inputOf: ({ output }) => output },
 };
@@ -38,7 +38,7 @@ export function seamOf<Module>(
 ): Seam {
   return (sublayer) => {
     const module = modules.get(sublayer.path);
-    return module ? add(apply(module, DESIGNS[kind].inputOf(sublayer)), sublayer.output) : sublayer.output;
+    return module ? add(apply(module, DESIGNS[kind].inputOf(sublayer)), sublayer.residual) : sublayer.residual;
   };
 }
 

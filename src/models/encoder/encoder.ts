@@ -14,13 +14,14 @@ import { SelfAttention } from './attention.ts';
 export interface Sublayer {
   /** Such as `bert.encoder.layer.3.attention.output`. */
   path: string;
-  input: Tensor;
   /** The dense output, after dropout. */
   output: Tensor;
+  /** The output plus the sublayer's input. */
+  residual: Tensor;
   norm: LayerNorm;
 }
 
-/** Gives what a sublayer adds to its input before LayerNorm. Adapters plug in here. */
+/** Gives what goes into a sublayer's LayerNorm in place of `residual`. Adapters plug in here. */
 export type Seam = (sublayer: Sublayer) => Tensor;
 
 export interface Pass {
@@ -190,6 +191,7 @@ class SublayerOutput {
 
   apply(hidden: Tensor, input: Tensor, { dropout, seam }: Pass): Tensor {
     const output = dropout(this.dense.apply(hidden), this.architecture.hidden_dropout_prob);
-    return this.norm.apply(add(seam?.({ path: this.path, input, output, norm: this.norm }) ?? output, input));
+    const residual = add(output, input);
+    return this.norm.apply(seam?.({ path: this.path, output, residual, norm: this.norm }) ?? residual);
   }
 }
