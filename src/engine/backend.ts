@@ -9,15 +9,16 @@ export let tf: TensorFlow;
 export let kernels: Kernels;
 
 export function useBackend(library: TensorFlow, backendKernels: Kernels): void {
-  tf = library;
+  // The library's exports are chains of getters, too slow to follow thousands of times a step.
+  tf = { ...library };
   kernels = backendKernels;
 }
 
-const constants = new Map<number, Tensor>();
+const constants = { float32: new Map<number, Tensor>(), int32: new Map<number, Tensor>() };
 
 /** A scalar that is uploaded once and never freed: for the few numbers that every step uses. */
-export function constant(value: number): Tensor {
-  const tensor = constants.get(value) ?? tf.keep(tf.scalar(value));
-  constants.set(value, tensor);
+export function constant(value: number, type: keyof typeof constants = 'float32'): Tensor {
+  const tensor = constants[type].get(value) ?? tf.keep(tf.scalar(value, type));
+  constants[type].set(value, tensor);
   return tensor;
 }

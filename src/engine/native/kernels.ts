@@ -1,3 +1,4 @@
+import { constant } from '../backend.ts';
 import type { Kernels } from '../kernels.ts';
 import { nativeAdamState } from './adam.ts';
 import { nativeDropoutMask } from './dropout.ts';
@@ -14,9 +15,9 @@ export const nativeKernels: Kernels = {
   },
   addBias: (matrix, bias) => rawOp('BiasAdd', [matrix, bias]),
   sumRows: (matrix) => rawOp('BiasAddGrad', [matrix]),
-  meanOfEachRow: (matrix) => rawOp('Mean', [matrix, integers(1)], attribute.flag('keep_dims', true)),
+  meanOfEachRow: (matrix) => rawOp('Mean', [matrix, constant(1, 'int32')], attribute.flag('keep_dims', true)),
   halfSumSquares: (x) => rawOp('L2Loss', [x]),
-  gatherRows: (matrix, indices) => rawOp('GatherV2', [matrix, indices, integers(0)]),
+  gatherRows: (matrix, indices) => rawOp('GatherV2', [matrix, indices, constant(0, 'int32')]),
   scatterRows: (rows, indices, rowCount) => rawOp('UnsortedSegmentSum', [rows, indices, integers(rowCount)]),
   wherePositive: (x, gate) => rawOp('ReluGrad', [x, gate]),
   dropoutMask: nativeDropoutMask,

@@ -3,7 +3,7 @@ import { attentionWeights } from '../../engine/activations.ts';
 import type { AttentionLayout } from '../../engine/attention-layout.ts';
 import type { Dropout } from '../../engine/dropout.ts';
 import { Dense, linear } from '../../engine/layers.ts';
-import { add, gatherRows, matMul, multiply, reshape, split, sumLast, swapAxes } from '../../engine/ops.ts';
+import { add, gatherRows, matMul, multiply, reshape, scale, split, sumLast, swapAxes } from '../../engine/ops.ts';
 import type { Declare } from '../../engine/parameters.ts';
 import { SoleQueryLayout } from '../../engine/sole-query-layout.ts';
 import type { Tensor } from '../../engine/tensors.ts';
@@ -25,7 +25,7 @@ export class SelfAttention {
   /** [tokens, width] */
   ofEveryToken(x: Tensor, layout: AttentionLayout, dropout: Dropout): Tensor {
     const [queries, keys, values] = layout.splitHeads(this.projections.apply(x)); // [heads, lanes, length, size]
-    const weights = this.weightsOf(matMul(queries, keys, { right: true }), layout.mask, dropout);
+    const weights = this.weightsOf(queries, keys, layout.mask, dropout);
     return layout.mergeHeads(matMul(weights, values));
   }
 
@@ -44,7 +44,7 @@ export class SelfAttention {
     const queries = reshape(linear(gatherRows(x, rows), queryWeight, queryBias), [rows.length, heads, -1]);
     const sought = matMul(swapAxes(queries, 0, 1), byHead(keyWeight)); // [heads, sequences, width]
     const tokens = layout.spreadTokens(x); // [lanes, length, width]
-    const weights = this.weightsOf(matMul(layout.spreadQueries(sought), tokens, { right: true }), layout.mask, dropout);
+    const weights = this.weightsOf(layout.spreadQueries(sought), tokens, layout.mask, dropout);
     const context = add(
       matMul(layout.collect(matMul(weights, tokens)), byHead(valueWeight), { right: true }),
       multiply(layout.collect(sumLast(weights)), reshape(valueBias, [heads, 1, -1])),
@@ -52,8 +52,9 @@ export class SelfAttention {
     return reshape(swapAxes(context, 0, 1), [rows.length, width]);
   }
 
-  private weightsOf(scores: Tensor, mask: Tensor, dropout: Dropout): Tensor {
+  private weightsOf(queries: Tensor, keys: Tensor, mask: Tensor, dropout: Dropout): Tensor {
     const { hidden_size: width, num_attention_heads: heads, attention_probs_dropout_prob: rate } = this.architecture;
-    return attentionWeights(scores, Math.sqrt(heads / width), mask, (p) => dropout(p, rate));
+    const scores = matMul(scale(queries, Math.sqrt(heads / width)), keys, { right: true });
+    return attentionWeights(scores, mask, (p) => dropout(p, rate));
   }
 }
