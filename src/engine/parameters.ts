@@ -3,6 +3,7 @@ import { UserError } from '../errors.ts';
 import { writeSafetensors } from '../formats/safetensors.ts';
 import type { RowRange, TensorFile } from '../formats/tensor-file.ts';
 import { kernels, type Tensor, tf } from './backend.ts';
+import { Derived } from './derived.ts';
 import { gatherRows } from './ops.ts';
 import { Random } from './random.ts';
 import { type RowReader, runsOf, type Table, tableInShards, tableOnDisk } from './tables.ts';
@@ -82,11 +83,14 @@ export function fromFile(file: TensorFile): WeightSource {
 export interface Declare {
   (names: string | string[], shape: number[], initialiser: Initialiser): Parameter;
   table(name: string, shape: number[], initialiser: Initialiser): Table;
+  /** `sources` must name every parameter that `compute` reads. */
+  derived<Name extends string>(sources: Parameter[], compute: () => Record<Name, Tensor>): Derived<Name>;
 }
 
 /** Owns the parameters of a model. */
 export class ParameterSet implements Disposable {
   readonly all: Parameter[] = [];
+  private readonly derived: Disposable[] = [];
 
   get trainable(): Parameter[] {
     return this.all.filter((parameter) => parameter.trainable);
@@ -110,6 +114,11 @@ export class ParameterSet implements Disposable {
       const runs = runsOf({ start: 0, count: shape[0] }, Math.floor(LARGE_TENSOR / shape[1]));
       return tableInShards(runs.map((rows) => add({ names: [name], shape, rows }, initialiser)));
     };
+    declare.derived = (sources, compute) => {
+      const derived = new Derived(sources, compute);
+      this.derived.push(derived);
+      return derived;
+    };
     return declare;
   }
 
@@ -123,6 +132,7 @@ export class ParameterSet implements Disposable {
 
   [Symbol.dispose](): void {
     for (const parameter of this.all) parameter.value.dispose();
+    for (const derived of this.derived) derived[Symbol.dispose]();
   }
 }
 

@@ -137,7 +137,7 @@ describe.each(['pfeiffer', 'houlsby'])('%s', (kind) => {
       const fusion = new Fusion(parameters.from(large, 'trainable'), 'f', adapters, architecture);
 
       const plainSeam = (dropout) =>
-        seamOf(kind, fusion.modules, ({ query, key, value, bottlenecks }, z) => {
+        seamOf(kind, fusion.modules, ({ query, key, value, directions: { bottlenecks } }, z) => {
           const outputs = bottlenecks.map(({ down, up }) => up.apply(DESIGNS[kind].activation(down.apply(z))));
           const scores = concat(
             outputs.map((u) => sumLast(multiply(query.apply(z), key.apply(u)))),

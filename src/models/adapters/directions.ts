@@ -2,35 +2,68 @@
 // activations, and b_up, weighted by 1. So whatever is linear in the outputs of n adapters can be applied once a step
 // to their m directions, and never to a token. The n biases come last.
 import { range } from '../../collections.ts';
+import type { Derived } from '../../engine/derived.ts';
 import { linear } from '../../engine/layers.ts';
 import { concat, reshape } from '../../engine/ops.ts';
+import type { Declare, Parameter } from '../../engine/parameters.ts';
 import { filled, type Tensor, tensorOf } from '../../engine/tensors.ts';
 import { type Adapter, type AdapterKind, type Bottleneck, DESIGNS } from './adapter.ts';
 
-/** For each site, the module that `moduleAt` makes over the adapters' bottlenecks there. */
+/** For each site, the module that `moduleAt` makes over the adapters' directions there. */
 export function modulesOver<Module>(
+  declare: Declare,
   adapters: Adapter[],
-  moduleAt: (site: string, bottlenecks: Bottleneck[]) => Module,
+  moduleAt: (site: string, directions: Directions) => Module,
 ): Map<string, Module> {
-  const bottlenecksAt = (site: string): Bottleneck[] => adapters.flatMap(({ modules }) => modules.get(site) ?? []);
-  return new Map([...adapters[0].modules.keys()].map((site) => [site, moduleAt(site, bottlenecksAt(site))]));
+  const [{ spec, modules }] = adapters;
+  return new Map(
+    [...modules.keys()].map((site) => {
+      const bottlenecks = adapters.flatMap((adapter) => adapter.modules.get(site) ?? []);
+      return [site, moduleAt(site, new Directions(declare, spec.kind, bottlenecks))];
+    }),
+  );
 }
 
-/** [width, m] */
-export function directionsOf(bottlenecks: Bottleneck[]): Tensor {
-  const biases = bottlenecks.map(({ up }) => reshape(up.bias.value, [-1, 1]));
-  return concat([...bottlenecks.map(({ up }) => up.weight.value), ...biases], 1);
-}
+/** The bottlenecks of one site, side by side. */
+export class Directions {
+  private readonly stacked: Derived<'directions' | 'isBias' | 'downWeight' | 'downBias'>;
+  readonly parameters: Parameter[];
 
-/** [tokens, m]: how much of each direction the adapters give each token. */
-export function amountsOf(kind: AdapterKind, bottlenecks: Bottleneck[], z: Tensor): Tensor {
-  const stacked = (part: 'weight' | 'bias'): Tensor =>
-    concat(
-      bottlenecks.map(({ down }) => down[part].value),
-      0,
-    );
-  const activations = DESIGNS[kind].activation(linear(z, stacked('weight'), stacked('bias')));
-  return concat([activations, filled([z.shape[0], bottlenecks.length], 1)], 1);
+  constructor(
+    declare: Declare,
+    private readonly kind: AdapterKind,
+    readonly bottlenecks: Bottleneck[],
+  ) {
+    this.parameters = bottlenecks.flatMap(({ down, up }) => [down.weight, down.bias, up.weight, up.bias]);
+    this.stacked = declare.derived(this.parameters, () => {
+      const all = (layer: keyof Bottleneck, part: 'weight' | 'bias'): Tensor[] =>
+        bottlenecks.map((bottleneck) => bottleneck[layer][part].value);
+      const downBias = concat(all('down', 'bias'), 0);
+      return {
+        directions: concat([...all('up', 'weight'), ...all('up', 'bias').map((bias) => reshape(bias, [-1, 1]))], 1),
+        isBias: concat([filled([downBias.size, 1], 0), filled([bottlenecks.length, 1], 1)], 0),
+        downWeight: concat(all('down', 'weight'), 0),
+        downBias,
+      };
+    });
+  }
+
+  /** [width, m] */
+  get matrix(): Tensor {
+    return this.stacked.get().directions;
+  }
+
+  /** [m, 1]: 1 for the biases, and 0 for the rest. */
+  get isBias(): Tensor {
+    return this.stacked.get().isBias;
+  }
+
+  /** [tokens, m]: how much of each direction the adapters give each token. */
+  amountsAt(z: Tensor): Tensor {
+    const { downWeight, downBias } = this.stacked.get();
+    const activations = DESIGNS[this.kind].activation(linear(z, downWeight, downBias));
+    return concat([activations, filled([z.shape[0], this.bottlenecks.length], 1)], 1);
+  }
 }
 
 /** [m, n]: 1 where a direction belongs to an adapter. */

@@ -4,25 +4,51 @@
 //
 // W_K, W_Q and W_V are applied to the adapters' directions (see directions.ts), which gives the same numbers for about
 // a tenth of the work.
-import { range } from '../../collections.ts';
 import { softmax } from '../../engine/activations.ts';
+import type { Derived } from '../../engine/derived.ts';
 import type { Dropout } from '../../engine/dropout.ts';
 import { Dense, linear } from '../../engine/layers.ts';
-import { add, matMul, multiply, reshape, scale, subtract, sumLast, sumSquares } from '../../engine/ops.ts';
+import { add, concat, matMul, multiply, reshape, scale, subtract, sumLast, sumSquares } from '../../engine/ops.ts';
 import { type Declare, diagonal, type Parameter } from '../../engine/parameters.ts';
-import { identity, type Tensor, tensorOf } from '../../engine/tensors.ts';
+import { identity, type Tensor } from '../../engine/tensors.ts';
 import type { Architecture } from '../encoder/architecture.ts';
 import type { Seam } from '../encoder/encoder.ts';
-import { type Adapter, type Bottleneck, seamOf } from './adapter.ts';
-import { amountsOf, directionsOf, modulesOver, ownersOf } from './directions.ts';
+import { type Adapter, seamOf } from './adapter.ts';
+import { type Directions, modulesOver, ownersOf } from './directions.ts';
 
 const VALUE_PENALTY = 0.01;
 
-interface FusionModule {
-  query: Dense;
-  key: Dense;
-  value: Parameter;
-  bottlenecks: Bottleneck[];
+/** The fusion at one site. */
+class FusionModule {
+  readonly query: Dense;
+  readonly key: Dense;
+  readonly value: Parameter;
+  /** For each direction: its key · q, as a weight and a bias on z; and W_V times it. */
+  readonly folded: Derived<'weight' | 'bias' | 'values'>;
+
+  constructor(
+    declare: Declare,
+    path: string,
+    width: number,
+    readonly directions: Directions,
+  ) {
+    const query = new Dense(declare, `${path}.query`, width, width);
+    const key = new Dense(declare, `${path}.key`, width, width);
+    const value = declare(`${path}.value.weight`, [width, width], diagonal(width, 1, 1e-6));
+    [this.query, this.key, this.value] = [query, key, value];
+
+    const sources = [query.weight, query.bias, key.weight, key.bias, value, ...directions.parameters];
+    this.folded = declare.derived(sources, () => {
+      const through = (weight: Parameter): Tensor =>
+        matMul(directions.matrix, weight.value, { left: true, right: true });
+      const keys = add(through(key.weight), multiply(directions.isBias, key.bias.value)); // [m, width]
+      return {
+        weight: matMul(keys, query.weight.value),
+        bias: reshape(sumLast(multiply(keys, query.bias.value)), [-1]),
+        values: through(value),
+      };
+    });
+  }
 }
 
 export class Fusion {
@@ -34,49 +60,32 @@ export class Fusion {
     private readonly adapters: Adapter[],
     private readonly architecture: Architecture,
   ) {
-    const width = architecture.hidden_size;
-    this.modules = modulesOver(adapters, (site, bottlenecks) => {
-      const path = `${site}.adapter_fusion_layer.${name}`;
-      return {
-        query: new Dense(declare, `${path}.query`, width, width),
-        key: new Dense(declare, `${path}.key`, width, width),
-        value: declare(`${path}.value.weight`, [width, width], diagonal(width, 1, 1e-6)),
-        bottlenecks,
-      };
-    });
+    this.modules = modulesOver(
+      declare,
+      adapters,
+      (site, directions) =>
+        new FusionModule(declare, `${site}.adapter_fusion_layer.${name}`, architecture.hidden_size, directions),
+    );
   }
 
   /** `observe` is shown each module's attention, [tokens, adapters], from the bottom up. */
   seam(dropout: Dropout, observe?: (attention: Tensor) => void): Seam {
-    const { kind } = this.adapters[0].spec;
     const owners = ownersOf(this.adapters);
-    const [m, n] = owners.shape;
-    const isBias = tensorOf(
-      range(m).map((direction) => Number(direction >= m - n)),
-      [m, 1],
-    );
-    return seamOf(kind, this.modules, ({ query, key, value, bottlenecks }, z) => {
-      const directions = directionsOf(bottlenecks); // [width, m]
-      const through = (weight: Parameter): Tensor => matMul(directions, weight.value, { left: true, right: true });
-      const keys = add(through(key.weight), multiply(isBias, key.bias.value)); // [m, width]
-      const queryBias = reshape(sumLast(multiply(keys, query.bias.value)), [-1]);
-      const alignments = linear(z, matMul(keys, query.weight.value), queryBias); // [tokens, m]: q · each key
-
-      const amounts = amountsOf(kind, bottlenecks, z); // [tokens, m]
-      const scores = matMul(multiply(alignments, amounts), owners); // [tokens, n]
+    return seamOf(this.adapters[0].spec.kind, this.modules, ({ folded, directions }, z) => {
+      const { weight, bias, values } = folded.get();
+      const amounts = directions.amountsAt(z); // [tokens, m]
+      const scores = matMul(multiply(linear(z, weight, bias), amounts), owners); // [tokens, n]
       const attention = softmax(dropout(scores, this.architecture.attention_probs_dropout_prob));
       observe?.(attention);
-      return matMul(multiply(matMul(attention, owners, { right: true }), amounts), through(value));
+      return matMul(multiply(matMul(attention, owners, { right: true }), amounts), values);
     });
   }
 
   /** 0.01 Σ ‖I − W_V‖², which keeps the fusion from reshaping what the adapters give. */
   penalty(): Tensor {
-    const unit = identity(this.architecture.hidden_size);
-    const drifts = [...this.modules.values()].map(({ value }) => sumSquares(subtract(value.value, unit)));
-    return scale(
-      drifts.reduce((total, drift) => add(total, drift)),
-      VALUE_PENALTY,
-    );
+    const width = this.architecture.hidden_size;
+    const values = [...this.modules.values()].map(({ value }) => value.value);
+    const drifts = subtract(reshape(concat(values, 0), [-1, width, width]), identity(width));
+    return scale(sumSquares(drifts), VALUE_PENALTY);
   }
 }

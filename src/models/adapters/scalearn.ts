@@ -6,14 +6,14 @@ import { matMul, multiply } from '../../engine/ops.ts';
 import type { Declare, Initialiser, Parameter } from '../../engine/parameters.ts';
 import type { Architecture } from '../encoder/architecture.ts';
 import type { Seam } from '../encoder/encoder.ts';
-import { type Adapter, type Bottleneck, seamOf } from './adapter.ts';
-import { amountsOf, directionsOf, modulesOver, ownersOf } from './directions.ts';
+import { type Adapter, seamOf } from './adapter.ts';
+import { type Directions, modulesOver, ownersOf } from './directions.ts';
 
 const SCALE_DROPOUT = 0.3;
 
 export class ScaLearn {
   /** `scales` is [adapters, width]. */
-  readonly modules: Map<string, { scales: Parameter; bottlenecks: Bottleneck[] }>;
+  readonly modules: Map<string, { scales: Parameter; directions: Directions }>;
 
   constructor(
     declare: Declare,
@@ -22,19 +22,19 @@ export class ScaLearn {
     { hidden_size: width }: Architecture,
   ) {
     const start: Initialiser = (random) => 2 / adapters.length + 0.001 * random.normal();
-    this.modules = modulesOver(adapters, (site, bottlenecks) => ({
+    this.modules = modulesOver(declare, adapters, (site, directions) => ({
       scales: declare(`${site}.scalearn.${name}.scales`, [adapters.length, width], start),
-      bottlenecks,
+      directions,
     }));
   }
 
   seam(dropout: Dropout): Seam {
     const { kind } = this.adapters[0].spec;
     const owners = ownersOf(this.adapters);
-    return seamOf(kind, this.modules, ({ scales, bottlenecks }, z) => {
+    return seamOf(kind, this.modules, ({ scales, directions }, z) => {
       const byDirection = matMul(dropout(scales.value, SCALE_DROPOUT), owners, { left: true, right: true });
-      const scaled = multiply(directionsOf(bottlenecks), byDirection); // [width, m]
-      return matMul(amountsOf(kind, bottlenecks, z), scaled, { right: true });
+      const scaled = multiply(directions.matrix, byDirection); // [width, m]
+      return matMul(directions.amountsAt(z), scaled, { right: true });
     });
   }
 }
