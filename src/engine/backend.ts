@@ -9,8 +9,7 @@ export let tf: TensorFlow;
 export let kernels: Kernels;
 
 export function useBackend(library: TensorFlow, backendKernels: Kernels): void {
-  // The library's exports are chains of getters, too slow to follow thousands of times a step.
-  tf = { ...library };
+  tf = library;
   kernels = backendKernels;
 }
 

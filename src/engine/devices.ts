@@ -5,6 +5,7 @@ import { hasNvidiaGpu, installNative, TENSORFLOW_VERSION } from './native/instal
 import { nativeKernels } from './native/kernels.ts';
 import { loadNative } from './native/load.ts';
 import { nativeBackend } from './native/raw-ops.ts';
+import { withShortcuts } from './native/shortcuts.ts';
 import { loadWasm } from './wasm.ts';
 import { type Adapter, probeAdapter } from './webgpu/adapter.ts';
 import { loadWebGpu } from './webgpu/load.ts';
@@ -81,7 +82,7 @@ async function tryNative(nvidiaGpu: 'an' | 'no'): Promise<Attempt> {
 }
 
 async function startNative(options: { useGpu: boolean }, reason: string): Promise<Runtime> {
-  useBackend(loadNative(await installNative(), options), nativeKernels);
+  useBackend(withShortcuts(loadNative(await installNative(), options)), nativeKernels);
   const device = nativeBackend().isUsingGpuDevice ? 'cuda' : 'cpu';
   return { backend: 'tensorflow', device, reason, versions: { ...versions(), tensorflow: TENSORFLOW_VERSION } };
 }

@@ -1,7 +1,7 @@
 // TensorFlow's random numbers cost more than all the rest of dropout. So one number decides eight entries: it picks a
 // row from a table, in which each way that they can fall has as many rows as its probability calls for.
 import { range } from '../../collections.ts';
-import { type Tensor, tf } from '../backend.ts';
+import { constant, type Tensor, tf } from '../backend.ts';
 import { integers, rawOp } from './raw-ops.ts';
 
 /** Probabilities are rounded to multiples of 1 / ROWS. At a rate of 1/10, that leaves those of single entries exact. */
@@ -16,8 +16,14 @@ export function nativeDropoutMask(shape: number[], rate: number, seed: [number, 
   const key = `${rate} ${width}`;
   const table = tables.get(key) ?? tf.keep(tf.tensor(outcomes(rate, width), [ROWS, width]));
   tables.set(key, table);
-  const picks = rawOp('StatelessRandomUniformInt', [[size / width], seed, 0, ROWS].map(integers));
-  return tf.reshape(rawOp('GatherV2', [table, picks, integers(0)]), shape);
+  const zero = constant(0, 'int32');
+  const picks = rawOp('StatelessRandomUniformInt', [
+    integers([size / width]),
+    integers(seed),
+    zero,
+    constant(ROWS, 'int32'),
+  ]);
+  return tf.reshape(rawOp('GatherV2', [table, picks, zero]), shape);
 }
 
 /** Each column drops evenly along an order in which rows that agree so far are neighbours, so it depends on no other. */

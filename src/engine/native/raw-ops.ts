@@ -9,6 +9,7 @@ interface Attribute {
 /** The part of tfjs-node's backend that this project uses. */
 export interface NativeBackend {
   isUsingGpuDevice: boolean;
+  incRef(dataId: object): void;
   executeMultipleOutputs(name: string, attributes: Attribute[], inputs: Tensor[], outputs: number): Tensor[];
 }
 
