@@ -52,21 +52,21 @@ describe.each(['bert', 'xlm-roberta'])('%s', (name) => {
     await fc.assert(property, { seed: 1, numRuns: 10 });
   });
 
-  test('reading one token of each sequence gives the states and gradients that reading all gives there', async () => {
+  test('reading a token or two of each sequence gives the states and gradients that reading all gives there', async () => {
     using parameters = new ParameterSet();
     const encoder = fixtureEncoder(name, parameters, 'trainable');
     // As under dropout, the attention weights no longer sum to one.
     const dropout = (x) => scale(x, 0.7);
     const batch = [2, 21, 5, 1, 9, 3, 20].map((length) => range(length).map((at) => 2 + ((7 * at + length) % 45)));
-    const positions = batch.map((ids) => [Math.floor(ids.length / 2)]);
+    const positions = batch.map(({ length }) => (length % 2 ? [length - 1, 0] : [length / 2]));
     const lengths = batch.map((ids) => ids.length);
     const resultsOf = async (encode) => ({
       states: await read(encode),
       ...(await lossAndGradients(parameters, () => sumSquares(tanh(encode())))),
     });
     const all = await resultsOf(() => gatherRows(encoder.encode(batch, { dropout }), packedRows(lengths, positions)));
-    const one = await resultsOf(() => encoder.encode(batch, { dropout, positions }));
-    expectClose(one.states, all.states);
-    for (const [key, gradient] of all.gradients) expectClose(one.gradients.get(key), gradient, key);
+    const few = await resultsOf(() => encoder.encode(batch, { dropout, positions }));
+    expectClose(few.states, all.states);
+    for (const [key, gradient] of all.gradients) expectClose(few.gradients.get(key), gradient, key);
   });
 });

@@ -2,10 +2,10 @@
 import { attentionWeights } from '../../engine/activations.ts';
 import type { AttentionLayout } from '../../engine/attention-layout.ts';
 import type { Dropout } from '../../engine/dropout.ts';
+import { FewQueryLayout } from '../../engine/few-query-layout.ts';
 import { Dense, linear } from '../../engine/layers.ts';
 import { add, gatherRows, matMul, multiply, reshape, scale, split, sumLast, swapAxes } from '../../engine/ops.ts';
 import type { Declare } from '../../engine/parameters.ts';
-import { SoleQueryLayout } from '../../engine/sole-query-layout.ts';
 import type { Tensor } from '../../engine/tensors.ts';
 import type { Architecture } from './architecture.ts';
 
@@ -30,25 +30,25 @@ export class SelfAttention {
   }
 
   /**
-   * [sequences, width], for one of `rows` in each sequence. That needs no keys or values, because
+   * [rows, width], quickly where each sequence has few of `rows`. This forms no keys or values, because
    *
    *     q·(W_K xⱼ + b_K) = (W_Kᵀ q)·xⱼ + a constant      Σ pⱼ (W_V xⱼ + b_V) = W_V Σ pⱼ xⱼ + b_V Σ pⱼ
    */
-  ofOneTokenEach(x: Tensor, rows: number[], { lanes }: AttentionLayout, dropout: Dropout): Tensor {
+  ofFewTokens(x: Tensor, rows: number[], { lanes }: AttentionLayout, dropout: Dropout): Tensor {
     const { hidden_size: width, num_attention_heads: heads } = this.architecture;
-    const layout = new SoleQueryLayout(lanes, heads);
+    const layout = new FewQueryLayout(lanes, rows, heads);
     const [queryWeight, keyWeight, valueWeight] = split(this.projections.weight.value, [width, width, width]);
     const [queryBias, , valueBias] = split(this.projections.bias.value, [width, width, width]);
     const byHead = (weight: Tensor): Tensor => reshape(weight, [heads, -1, width]);
 
     const queries = reshape(linear(gatherRows(x, rows), queryWeight, queryBias), [rows.length, heads, -1]);
-    const sought = matMul(swapAxes(queries, 0, 1), byHead(keyWeight)); // [heads, sequences, width]
+    const sought = matMul(swapAxes(queries, 0, 1), byHead(keyWeight)); // [heads, rows, width]
     const tokens = layout.spreadTokens(x); // [lanes, length, width]
     const weights = this.weightsOf(layout.spreadQueries(sought), tokens, layout.mask, dropout);
     const context = add(
       matMul(layout.collect(matMul(weights, tokens)), byHead(valueWeight), { right: true }),
       multiply(layout.collect(sumLast(weights)), reshape(valueBias, [heads, 1, -1])),
-    ); // [heads, sequences, size]
+    ); // [heads, rows, size]
     return reshape(swapAxes(context, 0, 1), [rows.length, width]);
   }
 

@@ -11,6 +11,9 @@ import { scope, type Tensor, tensorOf } from '../../engine/tensors.ts';
 import { type Architecture, familyOf, firstPosition } from './architecture.ts';
 import { SelfAttention } from './attention.ts';
 
+/** For each sequence: a tagger reads one, and RAPS two of a sentence. */
+const FEW_POSITIONS = 2;
+
 export interface Sublayer {
   /** Such as `bert.encoder.layer.3.attention.output`. */
   path: string;
@@ -76,7 +79,7 @@ export class Encoder {
       }
       const wanted = pass.positions && {
         rows: packedRows(lengths, pass.positions),
-        isOneEach: pass.positions.every(({ length }) => length === 1),
+        areFew: pass.positions.every(({ length }) => length <= FEW_POSITIONS),
       };
       return this.lastLayers.map((layer) => scope(() => layer.apply(hidden, layout, pass, wanted)));
     });
@@ -141,8 +144,7 @@ class Embeddings {
 /** The tokens whose states are read. */
 interface Wanted {
   rows: number[];
-  /** Whether each sequence has just one. */
-  isOneEach: boolean;
+  areFew: boolean;
 }
 
 class Layer {
@@ -163,8 +165,8 @@ class Layer {
   apply(x: Tensor, layout: AttentionLayout, pass: Pass, wanted?: Wanted): Tensor {
     const wantedOf = (tokens: Tensor): Tensor => (wanted ? gatherRows(tokens, wanted.rows) : tokens);
     const context = scope(() =>
-      wanted?.isOneEach
-        ? this.attention.ofOneTokenEach(x, wanted.rows, layout, pass.dropout)
+      wanted?.areFew
+        ? this.attention.ofFewTokens(x, wanted.rows, layout, pass.dropout)
         : wantedOf(this.attention.ofEveryToken(x, layout, pass.dropout)),
     );
     const attended = scope(() => this.attentionOutput.apply(context, wantedOf(x), pass));

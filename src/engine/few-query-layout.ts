@@ -4,28 +4,34 @@ import { gatherRows, reshape } from './ops.ts';
 import type { Tensor } from './tensors.ts';
 
 /**
- * Lanes for attention in which each sequence asks once with each head. A lane has the queries of its own sequences.
+ * Lanes for attention in which a few tokens ask, once with each head. A lane has the queries of its own tokens.
  * Spare slots hold a copy of row 0: spare tokens are masked, and the answers to spare queries are left behind.
  */
-export class SoleQueryLayout {
+export class FewQueryLayout {
   /** [lanes, queries, length], to add to the scores. */
   readonly mask: Tensor;
-  /** Each head's slot for each sequence, counted over all lanes. */
+  /** Each head's slot for each token that asks, counted over all lanes. */
   private readonly querySlots: number[];
 
   constructor(
     private readonly lanes: Lanes,
+    askers: number[],
     private readonly headCount: number,
   ) {
-    const members = lanes.owners.map((owners) => [...new Set(owners)].filter((owner) => owner !== SPARE));
-    const places = range(members.reduce((most, { length }) => Math.max(most, length), 0));
     const heads = range(headCount);
-    const owners = members.map((own) => places.flatMap((place) => heads.map(() => own[place] ?? SPARE)));
-    this.mask = maskOf(lanes, owners);
-
-    const firstSlots: number[] = [];
-    for (const [slot, owner] of owners.flat().entries()) if (owner !== SPARE) firstSlots[owner] ??= slot;
-    this.querySlots = heads.flatMap((head) => firstSlots.map((first) => first + head));
+    const owners = lanes.owners.map((): number[] => []);
+    const places = askers.map((token) => {
+      const [lane, at] = [Math.floor(lanes.slots[token] / lanes.length), lanes.slots[token] % lanes.length];
+      const first = owners[lane].length;
+      owners[lane].push(...heads.map(() => lanes.owners[lane][at]));
+      return { lane, first };
+    });
+    const queries = range(owners.reduce((most, { length }) => Math.max(most, length), 0));
+    this.mask = maskOf(
+      lanes,
+      owners.map((own) => queries.map((query) => own[query] ?? SPARE)),
+    );
+    this.querySlots = heads.flatMap((head) => places.map(({ lane, first }) => lane * queries.length + first + head));
   }
 
   /** [tokens, width] to [lanes, length, width]. */
@@ -33,12 +39,12 @@ export class SoleQueryLayout {
     return this.spread(tokens, this.lanes.slots, this.lanes.length);
   }
 
-  /** [heads, sequences, width] to [lanes, queries, width]. */
+  /** [heads, askers, width] to [lanes, queries, width]. */
   spreadQueries(queries: Tensor): Tensor {
     return this.spread(asRows(queries), this.querySlots, this.mask.shape[1] as number);
   }
 
-  /** [lanes, queries, width] to [heads, sequences, width]. */
+  /** [lanes, queries, width] to [heads, askers, width]. */
   collect(answers: Tensor): Tensor {
     const rows = gatherRows(asRows(answers), this.querySlots);
     return reshape(rows, [this.headCount, this.querySlots.length / this.headCount, -1]);
