@@ -55,16 +55,16 @@ export function softmax(x: Tensor): Tensor {
 }
 
 /**
- * dropout(softmax(scores + mask)), in one piece so that only two of its four large tensors are saved.
+ * dropout(softmax(scale · scores + mask)), in one piece so that only two of its five large tensors are saved.
  * `drop` must multiply each entry by a number that does not depend on it.
  */
-export function attentionWeights(scores: Tensor, mask: Tensor, drop: (p: Tensor) => Tensor): Tensor {
+export function attentionWeights(scores: Tensor, scale: number, mask: Tensor, drop: (p: Tensor) => Tensor): Tensor {
   return primitive([scores], (save) => {
-    const undropped = tf.tidy(() => tf.softmax(tf.add(scores, mask)));
+    const undropped = tf.tidy(() => tf.softmax(tf.add(tf.mul(scores, constant(scale)), mask)));
     const value = drop(undropped);
     const [p, dropped] = [save(undropped), save(value)];
     const scoreGradient = (weighted: Tensor): Tensor => tf.sub(weighted, tf.mul(p, tf.sum(weighted, -1, true)));
-    return { value, backward: (dy) => [() => scoreGradient(tf.mul(dy, dropped))] };
+    return { value, backward: (dy) => [() => tf.mul(scoreGradient(tf.mul(dy, dropped)), constant(scale))] };
   });
 }
 

@@ -57,7 +57,7 @@ test('attention weights in one piece equal their parts, under one mask', async (
     return lossAndGradients(parameters, () => sumSquares(weights(tensorOf(hidden, [2, 5, 5]), (p) => dropout(p, 0.3))));
   };
   const expected = await resultsOf((mask, drop) => drop(softmax(add(scale(scores.value, 0.25), mask))));
-  const actual = await resultsOf((mask, drop) => attentionWeights(scale(scores.value, 0.25), mask, drop));
+  const actual = await resultsOf((mask, drop) => attentionWeights(scores.value, 0.25, mask, drop));
   expectClose(actual.loss, expected.loss);
   expectClose(actual.gradients.get('scores'), expected.gradients.get('scores'));
 });

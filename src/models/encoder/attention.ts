@@ -4,7 +4,7 @@ import type { AttentionLayout } from '../../engine/attention-layout.ts';
 import type { Dropout } from '../../engine/dropout.ts';
 import { FewQueryLayout } from '../../engine/few-query-layout.ts';
 import { Dense, linear } from '../../engine/layers.ts';
-import { add, gatherRows, matMul, multiply, reshape, scale, split, sumLast, swapAxes } from '../../engine/ops.ts';
+import { add, gatherRows, matMul, multiply, reshape, split, sumLast, swapAxes } from '../../engine/ops.ts';
 import type { Declare } from '../../engine/parameters.ts';
 import type { Tensor } from '../../engine/tensors.ts';
 import type { Architecture } from './architecture.ts';
@@ -54,7 +54,7 @@ export class SelfAttention {
 
   private weightsOf(queries: Tensor, keys: Tensor, mask: Tensor, dropout: Dropout): Tensor {
     const { hidden_size: width, num_attention_heads: heads, attention_probs_dropout_prob: rate } = this.architecture;
-    const scores = matMul(scale(queries, Math.sqrt(heads / width)), keys, { right: true });
-    return attentionWeights(scores, mask, (p) => dropout(p, rate));
+    const scores = matMul(queries, keys, { right: true });
+    return attentionWeights(scores, Math.sqrt(heads / width), mask, (p) => dropout(p, rate));
   }
 }
