@@ -9,8 +9,13 @@ export const noDropout: Dropout = (x) => x;
 /** Every layer wants masks of the same shapes, and drawing several takes no more calls than drawing one. */
 const MASKS_PER_DRAW = 4;
 
+export interface SeededDropout extends Dropout, Disposable {
+  /** Frees the masks that were drawn ahead. The next micro-batch has other shapes, so they would pile up. */
+  freeUnused(): void;
+}
+
 /** Dropout for one training step. Each mask is a function of the seed, the step and the masks that came before it. */
-export function seededDropout(seed: number, step: number): Dropout & Disposable {
+export function seededDropout(seed: number, step: number): SeededDropout {
   const stream = (new Random(seed, 'dropout').integer(2 ** 31) + step) | 0;
   const unused = new Map<string, Tensor[]>();
   let draws = 0;
@@ -33,5 +38,10 @@ export function seededDropout(seed: number, step: number): Dropout & Disposable 
           mask.dispose();
           return dropped;
         });
-  return Object.assign(dropout, { [Symbol.dispose]: (): void => tf.dispose([...unused.values()]) });
+
+  function freeUnused(): void {
+    tf.dispose([...unused.values()]);
+    unused.clear();
+  }
+  return Object.assign(dropout, { freeUnused, [Symbol.dispose]: freeUnused });
 }

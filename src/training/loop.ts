@@ -39,7 +39,14 @@ export async function takeStep(
   meanwhile?: () => void,
 ): Promise<StepReport> {
   using dropout = seededDropout(seed, step);
-  const terms = batch.map(({ share, loss }) => ({ weight: share, compute: () => loss(dropout) }));
+  const terms = batch.map(({ share, loss }) => ({
+    weight: share,
+    compute() {
+      const value = loss(dropout);
+      dropout.freeUnused();
+      return value;
+    },
+  }));
   return await optimiser.step(terms, step + 1, rate, meanwhile);
 }
 

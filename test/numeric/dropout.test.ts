@@ -1,10 +1,13 @@
 import { beforeAll, expect, test } from 'vitest';
 import { mean, range } from '../../src/collections.ts';
 import { attentionWeights, MASKED, softmax } from '../../src/engine/activations.ts';
+import { AdamW } from '../../src/engine/adamw.ts';
+import { tf } from '../../src/engine/backend.ts';
 import { seededDropout } from '../../src/engine/dropout.ts';
 import { add, scale, sumSquares } from '../../src/engine/ops.ts';
 import { fromSeed, normal, ones, ParameterSet } from '../../src/engine/parameters.ts';
 import { filled, read, tensorOf } from '../../src/engine/tensors.ts';
+import { takeStep } from '../../src/training/loop.ts';
 import { expectClose, lossAndGradients, startTestEngine } from '../support/numeric.ts';
 
 beforeAll(startTestEngine);
@@ -36,6 +39,24 @@ test('the gradient goes through the same mask', async () => {
     gradients.get('x'),
     (await nextMask(seededDropout(1, 0))).map((value) => 2 * value ** 2),
   );
+});
+
+test('a micro-batch leaves no masks behind', async () => {
+  using parameters = new ParameterSet();
+  const x = parameters.from(fromSeed(0), 'trainable')('x', [1], ones);
+  const settings = { betas: [0.9, 0.999], epsilon: 1e-8, bias_correction: true, weight_decay: 0, clip_norm: 0 };
+  using optimiser = new AdamW(parameters.trainable, settings);
+  const bytes = [];
+  const batch = range(5).map((part) => ({
+    share: 1 / 5,
+    loss(dropout) {
+      bytes.push(tf.memory().numBytes);
+      return sumSquares(dropout(add(filled([100 + part, 100], 1), x.value), 0.1));
+    },
+  }));
+  await takeStep(batch, optimiser, 0, 0, 1e-3);
+  // One mask has 40,000 bytes.
+  expect(bytes[4] - bytes[1]).toBeLessThan(1000);
 });
 
 test.each([0.1, 0.15, 0.5, Math.PI / 10])('at a rate of %d, neighbours are dropped independently', async (rate) => {
