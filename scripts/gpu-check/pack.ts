@@ -25,8 +25,9 @@ const COPIED = [
   `node_modules/${DAWN}/index.js`,
   `node_modules/${DAWN}/dist/${PLATFORM}`,
   `node_modules/${LOCKS}/prebuilds/${PLATFORM}`,
-  'node_modules/koffi',
-  `node_modules/@koromix/koffi-${PLATFORM}`,
+  ...['package.json', 'index.js', `build/koffi/${PLATFORM.replace('-', '_')}`].map(
+    (file) => `node_modules/koffi/${file}`,
+  ),
 ];
 
 /** What the peer needs at particular versions. All of them suit any Python from 3.10. */

@@ -19,8 +19,8 @@ export function loadNative(folder: string, options: { useGpu: boolean }): typeof
   if (!options.useGpu) process.env.CUDA_VISIBLE_DEVICES = '-1';
   // tfjs-node calls these two, which Node 22 warns about and Node 23 removed.
   Object.assign(util, { isArray: Array.isArray, isNullOrUndefined: (value: unknown): boolean => value == null });
+  divertSignals();
   try {
-    divertSignals();
     return require(join(folder, TFJS_NODE_FOLDER));
   } catch (error) {
     const [cause] = messageOf(error).split('\n');

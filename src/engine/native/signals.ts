@@ -5,7 +5,7 @@ import { constants } from 'node:os';
 
 const require = createRequire(import.meta.url);
 
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGWINCH', 'SIGCHLD', 'SIGUSR1', 'SIGUSR2'] as const;
+const SIGNALS = ['INT', 'TERM', 'HUP', 'QUIT', 'WINCH', 'CHLD', 'ALRM', 'USR1', 'USR2'] as const;
 // From Linux's signal.h.
 const SIG_BLOCK = 0;
 const SIGSET_BYTES = 128;
@@ -16,6 +16,6 @@ export function divertSignals(): void {
   const libc = (require('koffi') as typeof import('koffi')).load('libc.so.6');
   const addTo = libc.func('int sigaddset(void *set, int signal)');
   const set = Buffer.alloc(SIGSET_BYTES);
-  for (const name of SIGNALS) addTo(set, constants.signals[name]);
+  for (const name of SIGNALS) addTo(set, constants.signals[`SIG${name}`]);
   libc.func('int sigprocmask(int how, void *set, void *earlier)')(SIG_BLOCK, set, null);
 }
