@@ -10,7 +10,7 @@ export class Derived<Name extends string> implements Disposable {
     private readonly compute: () => Record<Name, Tensor>,
   ) {}
 
-  /** The caller does not free them. */
+  /** The caller does not free them, and uses them only in the current scope. */
   get(): Record<Name, Tensor> {
     if (this.sources.some(({ value }) => needsGradient(value))) return this.compute();
     const ids = this.sources.map(({ value }) => value.id).join();

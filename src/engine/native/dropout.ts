@@ -26,7 +26,10 @@ export function nativeDropoutMask(shape: number[], rate: number, seed: [number, 
   return tf.reshape(rawOp('GatherV2', [table, picks, zero]), shape);
 }
 
-/** Each column drops evenly along an order in which rows that agree so far are neighbours, so it depends on no other. */
+/**
+ * The table, [ROWS, width]. Rows that agree in the earlier columns are kept together in `order`, and the next column
+ * drops entries at even steps along it. So each such group loses its share, to within one row.
+ */
 export function outcomes(rate: number, width: number): Float32Array {
   const values = new Float32Array(ROWS * width);
   const drops = (place: number): boolean => Math.round((place + 1) * rate) > Math.round(place * rate);

@@ -20,7 +20,7 @@ export const DESIGNS: Record<AdapterKind, Design> = {
   pfeiffer: {
     sublayers: ['output'],
     activation: relu,
-    inputOf: ({ residual, norm }) => norm.apply(residual),
+    inputOf: ({ sum, norm }) => norm.apply(sum),
   },
   houlsby: { sublayers: ['attention.output', 'output'], activation: swish, inputOf: ({ output }) => output },
 };
@@ -30,7 +30,7 @@ export function adapterSites(kind: AdapterKind, architecture: Architecture): str
   return layerPaths(architecture).flatMap((layer) => DESIGNS[kind].sublayers.map((sublayer) => `${layer}.${sublayer}`));
 }
 
-/** A seam that adds a module's result for z to the sublayer's output, wherever there is a module. */
+/** A seam that adds a module's result for z to the sublayer's sum, wherever there is a module. */
 export function seamOf<Module>(
   kind: AdapterKind,
   modules: Map<string, Module>,
@@ -38,7 +38,7 @@ export function seamOf<Module>(
 ): Seam {
   return (sublayer) => {
     const module = modules.get(sublayer.path);
-    return module ? add(apply(module, DESIGNS[kind].inputOf(sublayer)), sublayer.residual) : sublayer.residual;
+    return module ? add(apply(module, DESIGNS[kind].inputOf(sublayer)), sublayer.sum) : sublayer.sum;
   };
 }
 

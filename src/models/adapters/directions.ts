@@ -24,7 +24,7 @@ export function modulesOver<Module>(
   );
 }
 
-/** The bottlenecks of one site, side by side. */
+/** The frozen bottlenecks of one site, side by side. */
 export class Directions {
   private readonly stacked: Derived<'directions' | 'isBias' | 'downWeight' | 'downBias'>;
   readonly parameters: Parameter[];

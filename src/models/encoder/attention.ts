@@ -42,7 +42,7 @@ export class SelfAttention {
     const byHead = (weight: Tensor): Tensor => reshape(weight, [heads, -1, width]);
 
     const queries = reshape(linear(gatherRows(x, rows), queryWeight, queryBias), [rows.length, heads, -1]);
-    const sought = matMul(swapAxes(queries, 0, 1), byHead(keyWeight)); // [heads, rows, width]
+    const sought = matMul(swapAxes(queries, 0, 1), byHead(keyWeight)); // W_Kᵀ q: [heads, rows, width]
     const tokens = layout.spreadTokens(x); // [lanes, length, width]
     const weights = this.weightsOf(layout.spreadQueries(sought), tokens, layout.mask, dropout);
     const context = add(

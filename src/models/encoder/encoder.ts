@@ -11,7 +11,7 @@ import { scope, type Tensor, tensorOf } from '../../engine/tensors.ts';
 import { type Architecture, familyOf, firstPosition } from './architecture.ts';
 import { SelfAttention } from './attention.ts';
 
-/** For each sequence: a tagger reads one, and RAPS two of a sentence. */
+/** The most positions of a sequence that count as few. A tagger reads one, and RAPS two of a sentence. */
 const FEW_POSITIONS = 2;
 
 export interface Sublayer {
@@ -20,11 +20,11 @@ export interface Sublayer {
   /** The dense output, after dropout. */
   output: Tensor;
   /** The output plus the sublayer's input. */
-  residual: Tensor;
+  sum: Tensor;
   norm: LayerNorm;
 }
 
-/** Gives what goes into a sublayer's LayerNorm in place of `residual`. Adapters plug in here. */
+/** Gives what goes into a sublayer's LayerNorm in place of `sum`. Adapters plug in here. */
 export type Seam = (sublayer: Sublayer) => Tensor;
 
 export interface Pass {
@@ -193,7 +193,7 @@ class SublayerOutput {
 
   apply(hidden: Tensor, input: Tensor, { dropout, seam }: Pass): Tensor {
     const output = dropout(this.dense.apply(hidden), this.architecture.hidden_dropout_prob);
-    const residual = add(output, input);
-    return this.norm.apply(seam?.({ path: this.path, output, residual, norm: this.norm }) ?? residual);
+    const sum = add(output, input);
+    return this.norm.apply(seam?.({ path: this.path, output, sum, norm: this.norm }) ?? sum);
   }
 }
