@@ -10,7 +10,6 @@ import { split } from './ops.ts';
  * either direction, which lets the gradient of each rearrangement be a gather too.
  */
 export class AttentionLayout {
-  readonly lanes: Lanes;
   /** [lanes, length, length], to add to the scores. */
   readonly mask: Tensor;
   private readonly projections: Rearrangement;
@@ -20,10 +19,10 @@ export class AttentionLayout {
     lengths: number[],
     private readonly headCount: number,
   ) {
-    this.lanes = fillLanes(lengths);
-    this.mask = maskOf(this.lanes, this.lanes.owners);
-    this.projections = rearrangementOf(this.lanes, 3 * headCount);
-    this.context = rearrangementOf(this.lanes, headCount);
+    const lanes = fillLanes(lengths);
+    this.mask = maskOf(lanes, lanes.owners);
+    this.projections = rearrangementOf(lanes, 3 * headCount);
+    this.context = rearrangementOf(lanes, headCount);
   }
 
   /** [tokens, 3 × width] to queries, keys and values, each [heads, lanes, length, width / heads]. */

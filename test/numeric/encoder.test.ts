@@ -2,14 +2,17 @@ import fc from 'fast-check';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
 import { tanh } from '../../src/engine/activations.ts';
+import { tierLimits } from '../../src/engine/attention-tiers.ts';
 import { noDropout } from '../../src/engine/dropout.ts';
-import { gatherRows, multiply, reshape, scale, sumLast, sumSquares } from '../../src/engine/ops.ts';
-import { ParameterSet } from '../../src/engine/parameters.ts';
+import { concat, gatherRows, multiply, reshape, scale, sumLast, sumSquares } from '../../src/engine/ops.ts';
+import { fromSeed, ParameterSet } from '../../src/engine/parameters.ts';
 import { read, tensorOf } from '../../src/engine/tensors.ts';
-import { packedRows } from '../../src/models/encoder/encoder.ts';
+import { readArchitecture } from '../../src/models/encoder/architecture.ts';
+import { Encoder, packedRows } from '../../src/models/encoder/encoder.ts';
 import {
   expectClose,
   expectGradients,
+  fixture,
   fixtureEncoder,
   fixtureJson,
   fixtureTensors,
@@ -18,6 +21,15 @@ import {
 } from '../support/numeric.ts';
 
 beforeAll(startTestEngine);
+
+async function resultsOf(parameters, encode) {
+  return { states: await read(encode), ...(await lossAndGradients(parameters, () => sumSquares(tanh(encode())))) };
+}
+
+function expectSameResults(actual, expected) {
+  expectClose(actual.states, expected.states);
+  for (const [key, gradient] of expected.gradients) expectClose(actual.gradients.get(key), gradient, key);
+}
 
 describe.each(['bert', 'xlm-roberta'])('%s', (name) => {
   const { sequences } = fixtureJson(name, 'case.json');
@@ -60,13 +72,28 @@ describe.each(['bert', 'xlm-roberta'])('%s', (name) => {
     const batch = [2, 21, 5, 1, 9, 3, 20].map((length) => range(length).map((at) => 2 + ((7 * at + length) % 45)));
     const positions = batch.map(({ length }) => (length % 2 ? [length - 1, 0] : [length / 2]));
     const lengths = batch.map((ids) => ids.length);
-    const resultsOf = async (encode) => ({
-      states: await read(encode),
-      ...(await lossAndGradients(parameters, () => sumSquares(tanh(encode())))),
-    });
-    const all = await resultsOf(() => gatherRows(encoder.encode(batch, { dropout }), packedRows(lengths, positions)));
-    const few = await resultsOf(() => encoder.encode(batch, { dropout, positions }));
-    expectClose(few.states, all.states);
-    for (const [key, gradient] of all.gradients) expectClose(few.gradients.get(key), gradient, key);
+    const all = await resultsOf(parameters, () =>
+      gatherRows(encoder.encode(batch, { dropout }), packedRows(lengths, positions)),
+    );
+    expectSameResults(await resultsOf(parameters, () => encoder.encode(batch, { dropout, positions })), all);
   });
+});
+
+test('a long sequence among short ones attends apart, with the states and gradients that each has alone', async () => {
+  const lengths = [30, 25, 300, 30, 12, 28, 30, 29, 30, 27, 30];
+  expect(tierLimits(lengths)).toEqual([300, 30]);
+  expect(tierLimits([100, 25, 30, 12])).toEqual([100]);
+
+  using parameters = new ParameterSet();
+  const architecture = { ...readArchitecture(fixture('bert')), max_position_embeddings: 300, initializer_range: 0.3 };
+  const encoder = new Encoder(parameters.from(fromSeed(0), 'trainable'), architecture);
+  const batch = lengths.map((length, row) => range(length).map((at) => 2 + ((7 * at + row) % 45)));
+  const encode = (sequences) => encoder.encode(sequences, { dropout: noDropout });
+  const alone = await resultsOf(parameters, () =>
+    concat(
+      batch.map((ids) => encode([ids])),
+      0,
+    ),
+  );
+  expectSameResults(await resultsOf(parameters, () => encode(batch)), alone);
 });

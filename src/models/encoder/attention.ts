@@ -1,6 +1,6 @@
 // Multi-head self-attention: softmax(Q Kᵀ / √size) V, for each head.
 import { attentionWeights } from '../../engine/activations.ts';
-import type { AttentionLayout } from '../../engine/attention-layout.ts';
+import type { AttentionTiers } from '../../engine/attention-tiers.ts';
 import type { Dropout } from '../../engine/dropout.ts';
 import { FewQueryLayout } from '../../engine/few-query-layout.ts';
 import { Dense, linear } from '../../engine/layers.ts';
@@ -23,10 +23,12 @@ export class SelfAttention {
   }
 
   /** [tokens, width] */
-  ofEveryToken(x: Tensor, layout: AttentionLayout, dropout: Dropout): Tensor {
-    const [queries, keys, values] = layout.splitHeads(this.projections.apply(x)); // [heads, lanes, length, size]
-    const weights = this.weightsOf(queries, keys, layout.mask, dropout);
-    return layout.mergeHeads(matMul(weights, values));
+  ofEveryToken(x: Tensor, tiers: AttentionTiers, dropout: Dropout): Tensor {
+    return tiers.map(this.projections.apply(x), (projections, layout) => {
+      const [queries, keys, values] = layout.splitHeads(projections); // [heads, lanes, length, size]
+      const weights = this.weightsOf(queries, keys, layout.mask, dropout);
+      return layout.mergeHeads(matMul(weights, values));
+    });
   }
 
   /**
@@ -34,7 +36,7 @@ export class SelfAttention {
    *
    *     q·(W_K xⱼ + b_K) = (W_Kᵀ q)·xⱼ + a constant      Σ pⱼ (W_V xⱼ + b_V) = W_V Σ pⱼ xⱼ + b_V Σ pⱼ
    */
-  ofFewTokens(x: Tensor, rows: number[], { lanes }: AttentionLayout, dropout: Dropout): Tensor {
+  ofFewTokens(x: Tensor, rows: number[], { lanes }: AttentionTiers, dropout: Dropout): Tensor {
     const { hidden_size: width, num_attention_heads: heads } = this.architecture;
     const layout = new FewQueryLayout(lanes, rows, heads);
     const [queryWeight, keyWeight, valueWeight] = split(this.projections.weight.value, [width, width, width]);

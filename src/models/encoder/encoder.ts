@@ -1,7 +1,7 @@
 // BERT and RoBERTa. Hidden states are [tokens, width]: the sequences of a batch lie end to end, without padding.
 import { range } from '../../collections.ts';
 import { gelu } from '../../engine/activations.ts';
-import { AttentionLayout } from '../../engine/attention-layout.ts';
+import { AttentionTiers } from '../../engine/attention-tiers.ts';
 import type { Dropout } from '../../engine/dropout.ts';
 import { Dense, LayerNorm } from '../../engine/layers.ts';
 import { add, gatherRows, matMul } from '../../engine/ops.ts';
@@ -70,18 +70,18 @@ export class Encoder {
   encodeBranches(sequences: number[][], pass: Pass): Tensor[] {
     return scope(() => {
       const lengths = sequences.map((ids) => ids.length);
-      const layout = new AttentionLayout(lengths, this.architecture.num_attention_heads);
+      const tiers = new AttentionTiers(lengths, this.architecture.num_attention_heads);
       let hidden = scope(() => this.embeddings.apply(sequences, pass.dropout));
       for (const layer of this.layers) {
         const input = hidden;
-        hidden = scope(() => layer.apply(input, layout, pass));
+        hidden = scope(() => layer.apply(input, tiers, pass));
         input.dispose();
       }
       const wanted = pass.positions && {
         rows: packedRows(lengths, pass.positions),
         areFew: pass.positions.every(({ length }) => length <= FEW_POSITIONS),
       };
-      return this.lastLayers.map((layer) => scope(() => layer.apply(hidden, layout, pass, wanted)));
+      return this.lastLayers.map((layer) => scope(() => layer.apply(hidden, tiers, pass, wanted)));
     });
   }
 }
@@ -162,12 +162,12 @@ class Layer {
   }
 
   /** With `wanted`, only those tokens go on past attention. */
-  apply(x: Tensor, layout: AttentionLayout, pass: Pass, wanted?: Wanted): Tensor {
+  apply(x: Tensor, tiers: AttentionTiers, pass: Pass, wanted?: Wanted): Tensor {
     const wantedOf = (tokens: Tensor): Tensor => (wanted ? gatherRows(tokens, wanted.rows) : tokens);
     const context = scope(() =>
       wanted?.areFew
-        ? this.attention.ofFewTokens(x, wanted.rows, layout, pass.dropout)
-        : wantedOf(this.attention.ofEveryToken(x, layout, pass.dropout)),
+        ? this.attention.ofFewTokens(x, wanted.rows, tiers, pass.dropout)
+        : wantedOf(this.attention.ofEveryToken(x, tiers, pass.dropout)),
     );
     const attended = scope(() => this.attentionOutput.apply(context, wantedOf(x), pass));
     const expanded = scope(() => gelu(this.intermediate.apply(attended)));
