@@ -1,6 +1,5 @@
 import { argMax, range, sum } from '../collections.ts';
 import { AttentionLayout } from './attention-layout.ts';
-import { fillLanes, type Lanes } from './lanes.ts';
 import { concat, gatherRows } from './ops.ts';
 import type { Tensor } from './tensors.ts';
 
@@ -9,19 +8,19 @@ const SCORES_WORTH_A_TIER = 100;
 
 /** A token is scored against its whole lane. So sequences that are far shorter than the longest get lanes of their own. */
 export class AttentionTiers {
-  /** For all the sequences together. */
-  readonly lanes: Lanes;
   private readonly tiers: { rows: number[]; layout: AttentionLayout }[];
   /** Where each token is when the tiers lie end to end. */
   private readonly places: number[] = [];
 
-  constructor(lengths: number[], headCount: number) {
-    this.lanes = fillLanes(lengths);
-    const owners = lengths.flatMap((length, sequence) => range(length).map(() => sequence));
+  constructor(
+    readonly lengths: number[],
+    headCount: number,
+  ) {
+    const lengthByToken = lengths.flatMap((length) => range(length).map(() => length));
     this.tiers = tierLimits(lengths).map((limit, tier, limits) => {
       const belongs = (length: number): boolean => length <= limit && length > (limits[tier + 1] ?? 0);
       return {
-        rows: range(owners.length).filter((row) => belongs(lengths[owners[row]])),
+        rows: range(lengthByToken.length).filter((row) => belongs(lengthByToken[row])),
         layout: new AttentionLayout(lengths.filter(belongs), headCount),
       };
     });

@@ -1,5 +1,5 @@
 import { range } from '../collections.ts';
-import { type Lanes, maskOf, SPARE } from './lanes.ts';
+import { fillLanes, type Lanes, maskOf, SPARE } from './lanes.ts';
 import { gatherRows, reshape } from './ops.ts';
 import type { Tensor } from './tensors.ts';
 
@@ -10,14 +10,17 @@ import type { Tensor } from './tensors.ts';
 export class FewQueryLayout {
   /** [lanes, queries, length], to add to the scores. */
   readonly mask: Tensor;
+  private readonly lanes: Lanes;
   /** Each head's slot for each token that asks, counted over all lanes. */
   private readonly querySlots: number[];
 
   constructor(
-    private readonly lanes: Lanes,
+    lengths: number[],
     askers: number[],
     private readonly headCount: number,
   ) {
+    const lanes = fillLanes(lengths);
+    this.lanes = lanes;
     const heads = range(headCount);
     const owners = lanes.owners.map((): number[] => []);
     const places = askers.map((token) => {

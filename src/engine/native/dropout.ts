@@ -1,7 +1,7 @@
 // TensorFlow's random numbers cost more than all the rest of dropout. So one number decides eight entries: it picks a
 // row from a table, in which each way that they can fall has as many rows as its probability calls for.
 import { range } from '../../collections.ts';
-import { constant, type Tensor, tf } from '../backend.ts';
+import { constant, kernels, type Tensor, tf } from '../backend.ts';
 import { integers, rawOp } from './raw-ops.ts';
 
 /** Probabilities are rounded to multiples of 1 / ROWS. At a rate of 1/10, that leaves those of single entries exact. */
@@ -16,14 +16,13 @@ export function nativeDropoutMask(shape: number[], rate: number, seed: [number, 
   const key = `${rate} ${width}`;
   const table = tables.get(key) ?? tf.keep(tf.tensor(outcomes(rate, width), [ROWS, width]));
   tables.set(key, table);
-  const zero = constant(0, 'int32');
   const picks = rawOp('StatelessRandomUniformInt', [
     integers([size / width]),
     integers(seed),
-    zero,
+    constant(0, 'int32'),
     constant(ROWS, 'int32'),
   ]);
-  return tf.reshape(rawOp('GatherV2', [table, picks, zero]), shape);
+  return tf.reshape(kernels.gatherRows(table, picks), shape);
 }
 
 /**

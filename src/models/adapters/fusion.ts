@@ -73,8 +73,9 @@ export class Fusion {
     const owners = ownersOf(this.adapters);
     return seamOf(this.adapters[0].spec.kind, this.modules, ({ folded, directions }, z) => {
       const { weight, bias, values } = folded.get();
+      const alignments = linear(z, weight, bias); // [tokens, m]: q · each key
       const amounts = directions.amountsAt(z); // [tokens, m]
-      const scores = matMul(multiply(linear(z, weight, bias), amounts), owners); // [tokens, n]
+      const scores = matMul(multiply(alignments, amounts), owners); // [tokens, n]
       const attention = softmax(dropout(scores, this.architecture.attention_probs_dropout_prob));
       observe?.(attention);
       return matMul(multiply(matMul(attention, owners, { right: true }), amounts), values);

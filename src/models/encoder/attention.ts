@@ -36,9 +36,9 @@ export class SelfAttention {
    *
    *     q·(W_K xⱼ + b_K) = (W_Kᵀ q)·xⱼ + a constant      Σ pⱼ (W_V xⱼ + b_V) = W_V Σ pⱼ xⱼ + b_V Σ pⱼ
    */
-  ofFewTokens(x: Tensor, rows: number[], { lanes }: AttentionTiers, dropout: Dropout): Tensor {
+  ofFewTokens(x: Tensor, rows: number[], lengths: number[], dropout: Dropout): Tensor {
     const { hidden_size: width, num_attention_heads: heads } = this.architecture;
-    const layout = new FewQueryLayout(lanes, rows, heads);
+    const layout = new FewQueryLayout(lengths, rows, heads);
     const [queryWeight, keyWeight, valueWeight] = split(this.projections.weight.value, [width, width, width]);
     const [queryBias, , valueBias] = split(this.projections.bias.value, [width, width, width]);
     const byHead = (weight: Tensor): Tensor => reshape(weight, [heads, -1, width]);

@@ -166,7 +166,7 @@ class Layer {
     const wantedOf = (tokens: Tensor): Tensor => (wanted ? gatherRows(tokens, wanted.rows) : tokens);
     const context = scope(() =>
       wanted?.areFew
-        ? this.attention.ofFewTokens(x, wanted.rows, tiers, pass.dropout)
+        ? this.attention.ofFewTokens(x, wanted.rows, tiers.lengths, pass.dropout)
         : wantedOf(this.attention.ofEveryToken(x, tiers, pass.dropout)),
     );
     const attended = scope(() => this.attentionOutput.apply(context, wantedOf(x), pass));
