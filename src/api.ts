@@ -2,9 +2,9 @@
 import { instanceOf } from './data/instances.ts';
 import { rowOf } from './data/json-rows.ts';
 import { readRelationSet, relationSetOf } from './data/relations.ts';
-import { tagRows } from './experiments/humset/inference.ts';
-import { chooseModel, LoadedModel } from './experiments/humset/saved-model.ts';
-import { classifierOf, loadExtractor } from './experiments/raps/inference.ts';
+import { classifierOf, loadExtractor } from './inference/relation-classifier.ts';
+import { chooseModel, LoadedModel } from './inference/saved-model.ts';
+import { tagRows } from './inference/tagging.ts';
 import type { RelationPrediction, Tags } from './predictions.ts';
 
 export { UserError } from './errors.ts';

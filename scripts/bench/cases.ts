@@ -8,11 +8,11 @@ import { type LabelledRow, readLabelledText } from '../../src/data/labelled-text
 import { readRelationSet, readRelationTexts } from '../../src/data/relations.ts';
 import { Random } from '../../src/engine/random.ts';
 import { writeJson } from '../../src/files.ts';
-import { resolveModel } from '../../src/formats/hub.ts';
+import { readArchitecture } from '../../src/formats/architecture.ts';
+import { loadTokenizer } from '../../src/formats/tokenizer.ts';
+import { resolveModel } from '../../src/hub/resolve-model.ts';
 import { labelsIn, targetsOf } from '../../src/models/adapters/categories.ts';
 import { TextMaker as RowMaker } from '../../src/models/adapters/texts.ts';
-import { readArchitecture } from '../../src/models/encoder/architecture.ts';
-import { loadTokenizer } from '../../src/models/encoder/tokenizer.ts';
 import { type EpisodeShape, type Relation, sampleEpisode } from '../../src/models/raps/episodes.ts';
 import { type Text, TextMaker } from '../../src/models/raps/texts.ts';
 import type { Case, EpisodeIds, Job, Marked, RowIds, Work } from './job.ts';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { Command, Option } from 'commander';
 import { wholeNumber } from '../../src/commands/options.ts';
 import { cudaTarget, hasNvidiaGpu } from '../../src/engine/native/target.ts';
-import { probeAdapter } from '../../src/engine/webgpu/adapter.ts';
+import { probeAdapter } from '../../src/engine/webgpu/probe.ts';
 import { readJson } from '../../src/files.ts';
 import { packageRoot } from '../../src/paths.ts';
 import type { Case } from '../bench/job.ts';

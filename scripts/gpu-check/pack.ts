@@ -6,7 +6,7 @@ import { basename, join, resolve } from 'node:path';
 import { Command } from 'commander';
 import { type BuildOptions, build } from 'esbuild';
 import { PYTHON } from '../../src/engine/native/workshop.ts';
-import { DAWN, TFJS_WEBGPU } from '../../src/engine/webgpu/adapter.ts';
+import { DAWN, TFJS_WEBGPU } from '../../src/engine/webgpu/probe.ts';
 import { writeJson } from '../../src/files.ts';
 import { packageRoot } from '../../src/paths.ts';
 import { notice } from '../../src/progress.ts';

@@ -25,7 +25,7 @@ async function report(
   folder: string,
   { out = join(folder, 'report'), control }: Options,
 ): Promise<void> {
-  const { findTrials } = await import('../report/trials.ts');
+  const { findTrials } = await import('../report/scored-runs.ts');
   const content =
     task === 'raps'
       ? (await import('../report/raps-report.ts')).rapsReport(findTrials<RapsMetrics>(task, folder), control)

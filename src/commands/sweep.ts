@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { Command, Option } from 'commander';
 import type { TaskName } from '../config/packaged.ts';
 import { ExplainedError, UserError } from '../errors.ts';
-import type { Job } from '../experiments/sweep/plan.ts';
+import type { Job } from '../sweep/members.ts';
 import { collect, runFolderOf, type TrainingOptions, wholeNumber, withTrainingOptions } from './options.ts';
 import { print, printJson } from './output.ts';
 
@@ -28,19 +28,19 @@ export function sweepCommand(task: TaskName): Command {
 
 export function sweepJobCommand(): Command {
   return new Command('sweep-job').argument('<file>').action(async (file: string) => {
-    const { runArrayElement } = await import('../experiments/sweep/slurm.ts');
+    const { runArrayElement } = await import('../sweep/slurm.ts');
     if (!(await runArrayElement(file))) process.exitCode = 1;
   });
 }
 
 async function sweep(task: TaskName, options: Options): Promise<void> {
   if (options.sbatch && options.launcher !== 'slurm') throw new UserError('--sbatch needs --launcher slurm.');
-  const { loadSweep } = await import('../config/sweep.ts');
+  const { loadSweep } = await import('../config/grid.ts');
   const members = loadSweep(task, options.config, options.set);
   const out = runFolderOf(task, options);
 
-  const { planJobs } = await import('../experiments/sweep/plan.ts');
-  const { claimSweepFolder, statusOf } = await import('../experiments/sweep/folder.ts');
+  const { planJobs } = await import('../sweep/members.ts');
+  const { claimSweepFolder, statusOf } = await import('../sweep/folder.ts');
   const { headlineOf } = await import('../report/headline.ts');
   const { requireMetrics } = await import('../training/run-folder.ts');
   const jobs = planJobs(members);
@@ -66,8 +66,8 @@ async function sweep(task: TaskName, options: Options): Promise<void> {
 
 /** Gives the jobs that have failed so far. */
 async function launch(jobs: Job[], task: TaskName, out: string, options: Options): Promise<Job[]> {
-  const { runJobs } = await import('../experiments/sweep/run.ts');
-  const { submitSweep } = await import('../experiments/sweep/slurm.ts');
+  const { runJobs } = await import('../sweep/run.ts');
+  const { submitSweep } = await import('../sweep/slurm.ts');
   if (options.launcher === 'slurm') return submitSweep(jobs, { ...options, task, out });
   return runJobs(jobs, { ...options, task, out, jobs: options.jobs ?? 1 });
 }

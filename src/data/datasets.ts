@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { UserError } from '../errors.ts';
-import { fetchSnapshot } from '../formats/hub-snapshot.ts';
+import { fetchSnapshot } from '../hub/snapshot.ts';
 import { cacheFolder } from '../paths.ts';
 import { isDatasetReference } from './dataset-reference.ts';
 import { download } from './download.ts';

@@ -4,7 +4,7 @@ import { open } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { Response } from 'undici';
 import { ExplainedError } from '../errors.ts';
-import { chunksOf, type HttpRequest, TransientError, withResponse, withRetries } from '../formats/http.ts';
+import { chunksOf, type HttpRequest, TransientError, withResponse, withRetries } from '../hub/http.ts';
 import { lockWhenFree } from '../lock.ts';
 import { notice, Progress } from '../progress.ts';
 

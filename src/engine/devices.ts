@@ -7,8 +7,8 @@ import { loadNative } from './native/load.ts';
 import { nativeBackend } from './native/raw-ops.ts';
 import { withShortcuts } from './native/shortcuts.ts';
 import { loadWasm } from './wasm.ts';
-import { type Adapter, probeAdapter } from './webgpu/adapter.ts';
 import { loadWebGpu } from './webgpu/load.ts';
+import { type Adapter, probeAdapter } from './webgpu/probe.ts';
 
 export type DeviceChoice = 'auto' | 'cuda' | 'webgpu' | 'cpu' | 'wasm';
 

@@ -4,9 +4,9 @@ import { writeSafetensors } from '../formats/safetensors.ts';
 import type { RowRange, TensorFile } from '../formats/tensor-file.ts';
 import { kernels, type Tensor, tf } from './backend.ts';
 import { Derived } from './derived.ts';
+import { type RowReader, runsOf, type Table, tableInShards, tableOnDisk } from './embedding-tables.ts';
 import { gatherRows } from './ops.ts';
 import { Random } from './random.ts';
-import { type RowReader, runsOf, type Table, tableInShards, tableOnDisk } from './tables.ts';
 import { read } from './tensors.ts';
 
 /** Where a parameter is in a checkpoint. */

@@ -3,9 +3,10 @@ import type { TaskName } from '../config/packaged.ts';
 import { fetchDataFile } from '../data/datasets.ts';
 import { UserError } from '../errors.ts';
 import { hashFile, isFile } from '../files.ts';
-import { commitOf, findEncoder, type Pretrained } from '../models/encoder/pretrained.ts';
+import { commitOf } from '../formats/encoder-reference.ts';
 import { bestModel, type SavedModel } from '../training/checkpoints.ts';
 import { readMetrics, requireMetrics } from '../training/run-folder.ts';
+import { findEncoder, type Pretrained } from './pretrained.ts';
 
 /** Downloads the data files that need it. Gives each one's path and hash, by its key in the config. */
 export async function fetchData<Files extends Record<string, string | undefined>>(

@@ -2,8 +2,8 @@
 import { groupedBy } from '../collections.ts';
 import { UserError } from '../errors.ts';
 import type { Table } from './content.ts';
+import { nameOf } from './scored-runs.ts';
 import { type Contributions, type Estimate, overSeeds, pairedDifference } from './statistics.ts';
-import { nameOf } from './trials.ts';
 
 export interface Measurement {
   variant: string[];

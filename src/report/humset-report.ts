@@ -1,16 +1,16 @@
 import { basename, join } from 'node:path';
 import { groupedBy, mean } from '../collections.ts';
 import type { HumsetConfig } from '../config/humset.ts';
+import { type CategoryOutcomes, type Mistake, readOutcomes } from '../experiments/humset/outcomes.ts';
 import type { ExperimentMetrics, ModelSummary } from '../experiments/humset/summary.ts';
 import type { Scores } from '../models/adapters/metrics.ts';
-import { type CategoryOutcomes, type Mistake, readOutcomes } from '../models/adapters/outcomes.ts';
 import { heatMap, lineChart } from './charts.ts';
 import { comparisonTables, type Measurement } from './comparison.ts';
 import type { Figure, Report, Table } from './content.ts';
 import { type Curve, lossFigure, readCurve } from './curves.ts';
 import { publishedMacroF1 } from './published.ts';
+import { nameOf, storedConfig, type Trial } from './scored-runs.ts';
 import { macroF1Contributions, meanByItem } from './statistics.ts';
-import { nameOf, storedConfig, type Trial } from './trials.ts';
 
 const MEAN = 'mean of all';
 

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { decisiveTraining } from '../config/common.ts';
 import { type HumsetConfig, humsetSchema, trainingOf } from '../config/humset.ts';
-import { loadConfig } from '../config/load.ts';
+import { loadConfig } from '../config/load-config.ts';
 import { type RapsConfig, rapsSchema } from '../config/raps.ts';
 import type { PublishedScore } from './comparison.ts';
 

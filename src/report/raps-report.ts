@@ -1,13 +1,13 @@
 import { groupedBy } from '../collections.ts';
 import type { RapsConfig } from '../config/raps.ts';
+import { readOutcomes, readQueries } from '../experiments/raps/outcomes.ts';
 import type { RapsMetrics } from '../experiments/raps/train.ts';
-import { readOutcomes, readQueries } from '../models/raps/outcomes.ts';
 import { lineChart, type Point, scatterChart } from './charts.ts';
 import { comparisonTables, type Measurement, type PublishedScore } from './comparison.ts';
 import type { Figure, Report, Table } from './content.ts';
 import { type Curve, lossFigure, readCurve } from './curves.ts';
 import { publishedAccuracies } from './published.ts';
-import { nameOf, storedConfig, type Trial } from './trials.ts';
+import { nameOf, storedConfig, type Trial } from './scored-runs.ts';
 import { tsne } from './tsne.ts';
 
 interface Run extends Trial<RapsMetrics> {

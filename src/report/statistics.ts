@@ -1,6 +1,6 @@
 import studentQuantile from '@stdlib/stats-base-dists-t-quantile';
 import { mean, range, varianceOfMean } from '../collections.ts';
-import type { LabelOutcomes } from '../models/adapters/outcomes.ts';
+import type { LabelOutcomes } from '../experiments/humset/outcomes.ts';
 
 /** One run's score as a number for each episode or row. Their mean is the score, and their spread its sampling error. */
 export type Contributions = number[];

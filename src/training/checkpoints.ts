@@ -4,9 +4,9 @@ import { fromFile, saveParameters } from '../engine/parameters.ts';
 import { UserError } from '../errors.ts';
 import { readJson, writeJson } from '../files.ts';
 import type { TensorFile } from '../formats/tensor-file.ts';
-import type { Task } from '../models/task.ts';
 import { findFolder, removeFolder, replaceFolder, settleFolder } from './atomic-folder.ts';
 import { openChecked, writeChecksums } from './checksums.ts';
+import type { Task } from './task.ts';
 
 const WEIGHTS_FILE = 'model.safetensors';
 const MOMENTS_FILE = 'optimizer.safetensors';

@@ -3,14 +3,14 @@ import type { Training } from '../config/common.ts';
 import { AdamW, type StepReport } from '../engine/adamw.ts';
 import { seededDropout } from '../engine/dropout.ts';
 import { ExplainedError } from '../errors.ts';
-import { breathe } from '../models/encoder/inference.ts';
-import type { MicroBatch, Task } from '../models/task.ts';
+import { breathe } from '../models/encoder/batches.ts';
 import { notice, Progress } from '../progress.ts';
 import { type BestState, Checkpoints, removeLast } from './checkpoints.ts';
 import { History } from './history.ts';
 import { Interrupted, Interruption } from './interruption.ts';
 import type { RunFolder } from './run-folder.ts';
 import { learningRate, totalSteps } from './schedule.ts';
+import type { MicroBatch, Task } from './task.ts';
 
 export interface LoopSettings {
   /** What progress lines call this training. */

@@ -3,13 +3,13 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { writeFileSync } from 'atomically';
 import { stringify } from 'yaml';
-import { isSettings } from '../config/layers.ts';
+import { isSettings } from '../config/overrides.ts';
 import type { TaskName } from '../config/packaged.ts';
 import type { Runtime } from '../engine/devices.ts';
 import { UserError } from '../errors.ts';
 import { namesInOutput, readJson, writeJson } from '../files.ts';
+import type { EncoderReference } from '../formats/encoder-reference.ts';
 import { lockIfFree } from '../lock.ts';
-import type { EncoderReference } from '../models/encoder/pretrained.ts';
 import { packageVersion } from '../paths.ts';
 import { Interrupted } from './interruption.ts';
 

@@ -2,9 +2,9 @@ import { chmodSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
+import { loadSweep } from '../../src/config/grid.ts';
 import { packagedSweeps } from '../../src/config/packaged.ts';
-import { loadSweep } from '../../src/config/sweep.ts';
-import { planJobs } from '../../src/experiments/sweep/plan.ts';
+import { planJobs } from '../../src/sweep/members.ts';
 import {
   contentOf,
   expectSameTraining,

@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { humsetSchema, resolvedHumset, trainingOf } from '../../src/config/humset.ts';
-import { loadConfig } from '../../src/config/load.ts';
+import { loadConfig } from '../../src/config/load-config.ts';
 import { packagedConfigs } from '../../src/config/packaged.ts';
 import { rapsSchema } from '../../src/config/raps.ts';
 import { UserError } from '../../src/errors.ts';

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { loadConfig } from '../../src/config/load.ts';
+import { loadConfig } from '../../src/config/load-config.ts';
 import { rapsSchema } from '../../src/config/raps.ts';
 import { findLabelLayout } from '../../src/data/label-layout.ts';
 import { readLabelledText } from '../../src/data/labelled-text.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
-import { nearDuplicates } from '../../src/experiments/findings.ts';
+import { nearDuplicates } from '../../src/experiments/data-warnings.ts';
 import { splitRows } from '../../src/experiments/humset/splits.ts';
 
 const shares = { validation: 0.1, test: 0.1, seed: 0 };

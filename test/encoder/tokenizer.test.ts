@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
-import { loadTokenizer } from '../../src/models/encoder/tokenizer.ts';
+import { loadTokenizer } from '../../src/formats/tokenizer.ts';
 
 const scratch = mkdtempSync(join(tmpdir(), 'tokenizer-'));
 afterAll(() => rmSync(scratch, { recursive: true }));

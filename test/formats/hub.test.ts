@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
-import { type ResolvedModel, resolveModel } from '../../src/formats/hub.ts';
-import { hubCacheFolder } from '../../src/formats/hub-settings.ts';
+import { type ResolvedModel, resolveModel } from '../../src/hub/resolve-model.ts';
+import { hubCacheFolder } from '../../src/hub/settings.ts';
 import { type FakeHub, gitBlobId, isolate, notices, sha256, startHub } from './loopback.ts';
 import { failure, temporaryFolder } from './support.ts';
 

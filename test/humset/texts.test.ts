@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
+import type { Tokenizer } from '../../src/formats/tokenizer.ts';
 import { labelsIn, targetsOf } from '../../src/models/adapters/categories.ts';
 import { TextMaker } from '../../src/models/adapters/texts.ts';
-import type { Tokenizer } from '../../src/models/encoder/tokenizer.ts';
 
 /** Each character is a token, whose id is its position. */
 const tokenizer = { cls: -1, sep: -2, encode: (text: string) => range(text.length) } as Tokenizer;

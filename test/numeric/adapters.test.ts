@@ -7,11 +7,11 @@ import { add, concat, matMul, multiply, split, sumLast, sumSquares, swapAxes } f
 import { fromFile, fromSeed, normal, ParameterSet } from '../../src/engine/parameters.ts';
 import { read, readAll } from '../../src/engine/tensors.ts';
 import { headOf } from '../../src/experiments/humset/continuation.ts';
+import { readLibraryAdapter } from '../../src/experiments/humset/library-format.ts';
+import { readArchitecture } from '../../src/formats/architecture.ts';
 import { Adapter, DESIGNS, seamOf } from '../../src/models/adapters/adapter.ts';
 import { Fusion } from '../../src/models/adapters/fusion.ts';
-import { readLibraryAdapter } from '../../src/models/adapters/library-format.ts';
 import { Tagger } from '../../src/models/adapters/tagger.ts';
-import { readArchitecture } from '../../src/models/encoder/architecture.ts';
 import { takeStep } from '../../src/training/loop.ts';
 import {
   expectClose,

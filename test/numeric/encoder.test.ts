@@ -7,7 +7,7 @@ import { noDropout } from '../../src/engine/dropout.ts';
 import { concat, gatherRows, multiply, reshape, scale, sumLast, sumSquares } from '../../src/engine/ops.ts';
 import { fromSeed, ParameterSet } from '../../src/engine/parameters.ts';
 import { read, tensorOf } from '../../src/engine/tensors.ts';
-import { readArchitecture } from '../../src/models/encoder/architecture.ts';
+import { readArchitecture } from '../../src/formats/architecture.ts';
 import { Encoder, packedRows } from '../../src/models/encoder/encoder.ts';
 import {
   expectClose,

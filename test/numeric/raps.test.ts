@@ -8,9 +8,9 @@ import { tokenCount } from '../../src/models/raps/episodes.ts';
 import { Matcher } from '../../src/models/raps/matcher.ts';
 import { Raps } from '../../src/models/raps/model.ts';
 import { relationOf, sentenceAt } from '../../src/models/raps/texts.ts';
-import { microBatches } from '../../src/models/task.ts';
 import { takeStep } from '../../src/training/loop.ts';
 import { learningRate } from '../../src/training/schedule.ts';
+import { microBatches } from '../../src/training/task.ts';
 import {
   expectClose,
   expectGradients,

@@ -4,9 +4,9 @@ import { noDropout } from '../../src/engine/dropout.ts';
 import { fromFile, fromSeed, ParameterSet } from '../../src/engine/parameters.ts';
 import { read, readAll } from '../../src/engine/tensors.ts';
 import { headOf } from '../../src/experiments/humset/continuation.ts';
-import { readLibraryAdapter } from '../../src/models/adapters/library-format.ts';
+import { readLibraryAdapter } from '../../src/experiments/humset/library-format.ts';
+import { readArchitecture } from '../../src/formats/architecture.ts';
 import { Tagger } from '../../src/models/adapters/tagger.ts';
-import { readArchitecture } from '../../src/models/encoder/architecture.ts';
 import {
   expectClose,
   expectGradients,

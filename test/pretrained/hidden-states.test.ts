@@ -2,9 +2,9 @@ import { expect, test } from 'vitest';
 import { noDropout } from '../../src/engine/dropout.ts';
 import { ParameterSet } from '../../src/engine/parameters.ts';
 import { read } from '../../src/engine/tensors.ts';
+import { findEncoder, openEncoderWeights } from '../../src/experiments/pretrained.ts';
+import { loadTokenizer } from '../../src/formats/tokenizer.ts';
 import { Encoder } from '../../src/models/encoder/encoder.ts';
-import { findEncoder, openEncoderWeights } from '../../src/models/encoder/pretrained.ts';
-import { loadTokenizer } from '../../src/models/encoder/tokenizer.ts';
 import { expectClose, fixtureJson, startTestEngine } from '../support/numeric.ts';
 
 test.each(['bert-base-uncased', 'xlm-roberta-base'])(

@@ -6,8 +6,8 @@ import { promisify } from 'node:util';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { isObject } from '../../src/data/json.ts';
-import { resolveModel } from '../../src/formats/hub.ts';
-import { loadTokenizer } from '../../src/models/encoder/tokenizer.ts';
+import { loadTokenizer } from '../../src/formats/tokenizer.ts';
+import { resolveModel } from '../../src/hub/resolve-model.ts';
 import { packageRoot } from '../../src/paths.ts';
 
 const BERT = 'google-bert/bert-base-uncased';

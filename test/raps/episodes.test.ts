@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
 import { Random } from '../../src/engine/random.ts';
+import { episodesOfStep } from '../../src/experiments/raps/task.ts';
 import { checkEpisodesFit, type Relation, sampleEpisode } from '../../src/models/raps/episodes.ts';
-import { episodesOfStep } from '../../src/models/raps/task.ts';
 import { relationOf } from '../../src/models/raps/texts.ts';
 
 /** The first id of each text is the number of its relation. */

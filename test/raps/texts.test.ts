@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { Instance, Span } from '../../src/data/mentions.ts';
-import { loadTokenizer } from '../../src/models/encoder/tokenizer.ts';
+import { loadTokenizer } from '../../src/formats/tokenizer.ts';
 import { markerIds, TextMaker } from '../../src/models/raps/texts.ts';
 import { example } from '../support/cli.ts';
 

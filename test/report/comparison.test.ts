@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { humsetSchema, resolvedHumset } from '../../src/config/humset.ts';
-import { loadConfig } from '../../src/config/load.ts';
+import { loadConfig } from '../../src/config/load-config.ts';
 import { rapsSchema } from '../../src/config/raps.ts';
 import { comparisonTables } from '../../src/report/comparison.ts';
 import { publishedAccuracies, publishedMacroF1 } from '../../src/report/published.ts';

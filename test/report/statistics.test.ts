@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { mean, range, varianceOfMean } from '../../src/collections.ts';
 import { Random } from '../../src/engine/random.ts';
+import { labelOutcomes } from '../../src/experiments/humset/outcomes.ts';
 import { measure } from '../../src/models/adapters/metrics.ts';
-import { labelOutcomes } from '../../src/models/adapters/outcomes.ts';
 import { macroF1Contributions, overSeeds, pairedDifference } from '../../src/report/statistics.ts';
 import { tsne } from '../../src/report/tsne.ts';
 

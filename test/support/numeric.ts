@@ -5,8 +5,8 @@ import { differentiate } from '../../src/engine/autograd.ts';
 import { tf } from '../../src/engine/backend.ts';
 import { startEngine } from '../../src/engine/devices.ts';
 import { fromFile } from '../../src/engine/parameters.ts';
+import { readArchitecture } from '../../src/formats/architecture.ts';
 import { openSafetensors } from '../../src/formats/safetensors.ts';
-import { readArchitecture } from '../../src/models/encoder/architecture.ts';
 import { Encoder } from '../../src/models/encoder/encoder.ts';
 
 /** The numeric suite runs once for each backend. */

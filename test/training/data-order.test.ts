@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
 import { Random } from '../../src/engine/random.ts';
-import { batcher } from '../../src/models/adapters/task.ts';
+import { batcher } from '../../src/experiments/humset/task.ts';
 
 const size = fc.integer({ min: 1, max: 40 });
 

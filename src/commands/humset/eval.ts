@@ -1,9 +1,9 @@
 import { basename } from 'node:path';
 import { Command } from 'commander';
-import type { EvaluationRequest } from '../../experiments/humset/inference.ts';
+import type { EvaluationRequest } from '../../inference/tagging.ts';
 import { deviceOption, jsonOption, type ResultOptions, runOption } from '../options.ts';
 import { print, printJson } from '../output.ts';
-import { modelOption, textOption } from './options.ts';
+import { modelOption, textOption } from './model-options.ts';
 
 export const evalCommand: Command = new Command('eval')
   .description('score a trained model on a labelled file, with its saved thresholds')
@@ -14,8 +14,8 @@ export const evalCommand: Command = new Command('eval')
   .addOption(deviceOption())
   .addOption(jsonOption())
   .action(async (options: EvaluationRequest & ResultOptions) => {
-    const { evaluateHumset } = await import('../../experiments/humset/inference.ts');
-    const { scoreTable } = await import('../../report/humset-tables.ts');
+    const { evaluateHumset } = await import('../../inference/tagging.ts');
+    const { scoreTable } = await import('./score-tables.ts');
     const metrics = await evaluateHumset(options);
     await (options.json
       ? printJson(metrics)

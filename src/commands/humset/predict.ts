@@ -1,9 +1,9 @@
 import { Command } from 'commander';
-import type { PredictionRequest } from '../../experiments/humset/inference.ts';
+import type { PredictionRequest } from '../../inference/tagging.ts';
 import type { Tags } from '../../predictions.ts';
 import { deviceOption, runOption } from '../options.ts';
-import { type PredictionOptions, withPredictionOptions, writePredictions } from '../predictions.ts';
-import { modelOption, textOption } from './options.ts';
+import { type PredictionOptions, withPredictionOptions, writePredictions } from '../write-predictions.ts';
+import { modelOption, textOption } from './model-options.ts';
 
 export const predictCommand: Command = withPredictionOptions(
   new Command('predict')
@@ -15,7 +15,7 @@ export const predictCommand: Command = withPredictionOptions(
   .addOption(textOption())
   .addOption(deviceOption())
   .action(async (options: PredictionRequest & PredictionOptions) => {
-    const { predictHumset } = await import('../../experiments/humset/inference.ts');
+    const { predictHumset } = await import('../../inference/tagging.ts');
     const { readRows } = await import('../../data/records.ts');
     const rows = (): ReturnType<typeof readRows> => readRows(options.input, []);
     await writePredictions({ answers: predictHumset(options), cellsOf, rows }, options);

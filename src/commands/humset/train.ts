@@ -14,13 +14,13 @@ export const trainCommand: Command = withTrainingOptions(
 
 /** Without `heads`, trains the config's method. */
 export async function trainAndPrint(options: TrainingOptions, heads?: Heads): Promise<void> {
-  const { loadConfig } = await import('../../config/load.ts');
+  const { loadConfig } = await import('../../config/load-config.ts');
   const { humsetSchema } = await import('../../config/humset.ts');
   const config = loadConfig('humset', humsetSchema, options.config, options.set);
   const out = runFolderOf('humset', options);
 
   const { trainHumset } = await import('../../experiments/humset/train.ts');
-  const { experimentTables } = await import('../../report/humset-tables.ts');
+  const { experimentTables } = await import('./score-tables.ts');
   const metrics = await trainHumset(config, modelOf(config, heads), out, options.device);
   if (options.json) return printJson(metrics);
   await print(experimentTables(metrics));

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { Command } from 'commander';
-import type { EvaluationRequest } from '../../experiments/raps/inference.ts';
+import type { EvaluationRequest } from '../../inference/relation-classifier.ts';
 import { deviceOption, jsonOption, type ResultOptions, runOption, wholeNumber } from '../options.ts';
 import { print, printJson } from '../output.ts';
 
@@ -15,7 +15,7 @@ export const evalCommand: Command = new Command('eval')
   .addOption(deviceOption())
   .addOption(jsonOption())
   .action(async (options: EvaluationRequest & ResultOptions) => {
-    const { evaluateRaps } = await import('../../experiments/raps/inference.ts');
+    const { evaluateRaps } = await import('../../inference/relation-classifier.ts');
     const { describeScore } = await import('../../models/raps/evaluation.ts');
     const metrics = await evaluateRaps(options);
     await (options.json ? printJson(metrics) : print(describeScore(basename(options.data), metrics.results.eval)));

@@ -1,8 +1,8 @@
 import { Command } from 'commander';
-import type { PredictionRequest } from '../../experiments/raps/inference.ts';
+import type { PredictionRequest } from '../../inference/relation-classifier.ts';
 import type { RelationPrediction } from '../../predictions.ts';
 import { deviceOption, runOption } from '../options.ts';
-import { type PredictionOptions, withPredictionOptions, writePredictions } from '../predictions.ts';
+import { type PredictionOptions, withPredictionOptions, writePredictions } from '../write-predictions.ts';
 
 export const predictCommand: Command = withPredictionOptions(
   new Command('predict')
@@ -15,7 +15,7 @@ export const predictCommand: Command = withPredictionOptions(
   .option('--always-answer', 'pick a relation even where the model would answer "none"')
   .addOption(deviceOption())
   .action(async (options: PredictionRequest & PredictionOptions) => {
-    const { predictRaps } = await import('../../experiments/raps/inference.ts');
+    const { predictRaps } = await import('../../inference/relation-classifier.ts');
     const { instanceRows } = await import('../../data/relations.ts');
     await writePredictions(
       { answers: predictRaps(options), cellsOf, rows: () => instanceRows(options.input) },

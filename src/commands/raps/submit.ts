@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import type { SubmissionRequest } from '../../experiments/raps/submit.ts';
+import type { SubmissionRequest } from '../../inference/submission.ts';
 import { notice } from '../../progress.ts';
 import { deviceOption } from '../options.ts';
 
@@ -11,7 +11,7 @@ export const submitCommand: Command = new Command('submit')
   .option('--relations <file>', 'names and descriptions, besides those saved with the model')
   .addOption(deviceOption())
   .action(async (request: SubmissionRequest) => {
-    const { submitRaps } = await import('../../experiments/raps/submit.ts');
+    const { submitRaps } = await import('../../inference/submission.ts');
     await submitRaps(request);
     notice(`Wrote ${request.out}`);
   });

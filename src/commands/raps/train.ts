@@ -9,7 +9,7 @@ export const trainCommand: Command = withTrainingOptions(
     .description('train a model, or resume its training')
     .addOption(configOption().makeOptionMandatory()),
 ).action(async (options: TrainingOptions) => {
-  const { loadConfig } = await import('../../config/load.ts');
+  const { loadConfig } = await import('../../config/load-config.ts');
   const { rapsSchema } = await import('../../config/raps.ts');
   const config = loadConfig('raps', rapsSchema, options.config, options.set);
   const out = runFolderOf('raps', options);

@@ -1,9 +1,9 @@
 import { createRequire } from 'node:module';
 import { ExplainedError } from '../../errors.ts';
 import { tf, useBackend } from '../backend.ts';
-import { ADAPTER_OPTIONS, DAWN, TFJS_WEBGPU } from './adapter.ts';
 import { createBackend, type WebGpuBackend } from './backend.ts';
 import { webGpuKernels } from './kernels.ts';
+import { ADAPTER_OPTIONS, DAWN, TFJS_WEBGPU } from './probe.ts';
 import { replaceKernels } from './replacements.ts';
 
 const TFJS_CORE = '@tensorflow/tfjs-core';

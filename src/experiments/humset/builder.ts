@@ -1,18 +1,18 @@
 import { basename } from 'node:path';
 import type { HumsetConfig } from '../../config/humset.ts';
 import { fromFile, fromSeed, ParameterSet, type WeightSource } from '../../engine/parameters.ts';
+import { familyOf } from '../../formats/architecture.ts';
 import type { AdapterSpec } from '../../models/adapters/adapter.ts';
 import { type Category, slugOf } from '../../models/adapters/categories.ts';
 import { BERT_POOLER } from '../../models/adapters/head.ts';
 import { labelAttentionStart, labelVectors } from '../../models/adapters/label-attention.ts';
-import type { TrainedAdapter } from '../../models/adapters/library-format.ts';
 import { Tagger, type TaggerSpec, type TaggerWeights } from '../../models/adapters/tagger.ts';
-import { familyOf } from '../../models/encoder/architecture.ts';
 import { Encoder } from '../../models/encoder/encoder.ts';
-import { type EncoderWeights, type Pretrained, withStandardNames } from '../../models/encoder/pretrained.ts';
 import { notice } from '../../progress.ts';
+import { type EncoderWeights, type Pretrained, withStandardNames } from '../pretrained.ts';
 import { headOf } from './continuation.ts';
 import type { LabelledCorpus } from './corpus.ts';
+import type { TrainedAdapter } from './library-format.ts';
 import { isAttentionFusion } from './model-names.ts';
 import type { Stage } from './stages.ts';
 

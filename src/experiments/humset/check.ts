@@ -1,15 +1,15 @@
 import { groupedBy, sum } from '../../collections.ts';
 import type { HumsetConfig } from '../../config/humset.ts';
 import { type DeviceChoice, startEngine } from '../../engine/devices.ts';
-import { taggingTask } from '../../models/adapters/task.ts';
-import { openEncoderWeights } from '../../models/encoder/pretrained.ts';
-import { type Estimate, estimateOf, measurePace } from '../../training/trial.ts';
-import { type CheckReport, checkReport } from '../check.ts';
+import { type Estimate, estimateOf, measurePace } from '../../training/estimate.ts';
+import { type CheckReport, checkReport } from '../check-report.ts';
+import { openEncoderWeights } from '../pretrained.ts';
 import { TaggerBuilder } from './builder.ts';
 import { readCorpus } from './corpus.ts';
 import { corpusFindings } from './findings.ts';
 import { isAttentionFusion, type ModelName } from './model-names.ts';
 import { originOf, planExperiment } from './plan.ts';
+import { taggingTask } from './task.ts';
 
 export async function checkHumset(given: HumsetConfig, model: ModelName, device: DeviceChoice): Promise<CheckReport> {
   const plan = await planExperiment(given, model);

@@ -2,12 +2,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { labelKey } from '../../data/labels.ts';
 import { fromFile, type Parameter, type WeightSource } from '../../engine/parameters.ts';
+import { type EncoderReference, fingerprintOf } from '../../formats/encoder-reference.ts';
 import { type Category, slugOf } from '../../models/adapters/categories.ts';
-import type { TrainedAdapter } from '../../models/adapters/library-format.ts';
-import { readDescription } from '../../models/adapters/saved-tagger.ts';
 import { branchPath, hasFrozenEncoder, type Tagger } from '../../models/adapters/tagger.ts';
-import { type EncoderReference, fingerprintOf } from '../../models/encoder/pretrained.ts';
 import type { StartingModel } from '../inputs.ts';
+import type { TrainedAdapter } from './library-format.ts';
+import { readDescription } from './saved-tagger.ts';
 import { checkSameEncoder } from './trained-adapters.ts';
 
 /** A new category's head and a new branch stay as they were built. */

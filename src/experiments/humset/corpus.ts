@@ -4,13 +4,13 @@ import { Random } from '../../engine/random.ts';
 import { UserError } from '../../errors.ts';
 import { type Category, labelsIn, MAX_LABELS } from '../../models/adapters/categories.ts';
 import { Split } from '../../models/adapters/evaluation.ts';
-import type { Corpus } from '../../models/adapters/task.ts';
 import { TextMaker } from '../../models/adapters/texts.ts';
-import { tokenizerOf } from '../../models/encoder/pretrained.ts';
 import { notice } from '../../progress.ts';
+import { tokenizerOf } from '../pretrained.ts';
 import type { ExperimentPlan } from './plan.ts';
 import { splitRows } from './splits.ts';
 import { configuredLabels } from './stages.ts';
+import type { Corpus } from './task.ts';
 
 export interface LabelledCorpus extends Corpus {
   categories: Category[];

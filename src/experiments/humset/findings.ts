@@ -4,8 +4,8 @@ import { labelKey } from '../../data/labels.ts';
 import { Random } from '../../engine/random.ts';
 import { type Category, unknownLabels } from '../../models/adapters/categories.ts';
 import type { Split } from '../../models/adapters/evaluation.ts';
-import { type Findings, nearDuplicates, quoted, sharedBetween, truncationWarnings, warning } from '../findings.ts';
-import { namedSplits } from '../splits.ts';
+import { type Findings, nearDuplicates, quoted, sharedBetween, truncationWarnings, warning } from '../data-warnings.ts';
+import { namedSplits } from '../splitting.ts';
 import type { LabelledCorpus } from './corpus.ts';
 
 const RARE_BELOW = 10;

@@ -2,14 +2,15 @@ import { basename, join } from 'node:path';
 import type { HumsetConfig } from '../../config/humset.ts';
 import { findLabelLayout } from '../../data/label-layout.ts';
 import { UserError } from '../../errors.ts';
+import { fingerprintOf } from '../../formats/encoder-reference.ts';
 import { type Category, checkCategoryNames } from '../../models/adapters/categories.ts';
-import { readDescription } from '../../models/adapters/saved-tagger.ts';
-import type { TaggingSettings } from '../../models/adapters/task.ts';
-import { fingerprintOf, type Pretrained } from '../../models/encoder/pretrained.ts';
 import { checkFolderServes, type RunPlan, readMetrics } from '../../training/run-folder.ts';
 import { fetchData, findEncoderFor, type StartingModel, startingModel, withMadeSplits } from '../inputs.ts';
+import type { Pretrained } from '../pretrained.ts';
 import { isFusion, type ModelName } from './model-names.ts';
+import { readDescription } from './saved-tagger.ts';
 import { checkAreCategories, type Stage, stagesFor } from './stages.ts';
+import type { TaggingSettings } from './task.ts';
 import { type ImportedAdapter, importAdapters } from './trained-adapters.ts';
 
 export interface PlannedStage extends Stage {

@@ -2,7 +2,7 @@ import type { HumsetConfig } from '../../config/humset.ts';
 import type { LabelledRow } from '../../data/labelled-text.ts';
 import { labelKey } from '../../data/labels.ts';
 import { UserError } from '../../errors.ts';
-import { inSeededOrder, linkedGroups, type Splits } from '../splits.ts';
+import { inSeededOrder, linkedGroups, type Splits } from '../splitting.ts';
 
 type Shares = HumsetConfig['data']['split'];
 

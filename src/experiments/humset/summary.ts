@@ -4,9 +4,9 @@ import { sum } from '../../collections.ts';
 import { readJson } from '../../files.ts';
 import { slugOf } from '../../models/adapters/categories.ts';
 import type { Scores } from '../../models/adapters/metrics.ts';
-import { ATTENTION_FILE, type AttentionReport } from '../../models/adapters/task.ts';
 import { type Metrics, readMetrics } from '../../training/run-folder.ts';
 import { isAttentionFusion, isOneStage, MODEL_NAMES, type ModelName } from './model-names.ts';
+import { ATTENTION_FILE, type AttentionReport } from './task.ts';
 
 export interface Results {
   validation: Scores;

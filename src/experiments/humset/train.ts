@@ -2,13 +2,12 @@ import { join } from 'node:path';
 import { median } from '../../collections.ts';
 import { type HumsetConfig, resolvedHumset } from '../../config/humset.ts';
 import { type DeviceChoice, type Runtime, startEngine } from '../../engine/devices.ts';
-import { taggingTask } from '../../models/adapters/task.ts';
-import { openEncoderWeights } from '../../models/encoder/pretrained.ts';
 import { notice } from '../../progress.ts';
 import { removeLast } from '../../training/checkpoints.ts';
 import { train } from '../../training/loop.ts';
 import { RunFolder, readMetrics, requireMetrics } from '../../training/run-folder.ts';
-import { warnOf } from '../findings.ts';
+import { warnOf } from '../data-warnings.ts';
+import { openEncoderWeights } from '../pretrained.ts';
 import { TaggerBuilder } from './builder.ts';
 import { continueFrom } from './continuation.ts';
 import { readCorpus } from './corpus.ts';
@@ -16,6 +15,7 @@ import { corpusFindings } from './findings.ts';
 import type { ModelName } from './model-names.ts';
 import { type ExperimentPlan, originOf, type PlannedStage, planExperiment } from './plan.ts';
 import { type ExperimentMetrics, summariseModels } from './summary.ts';
+import { taggingTask } from './task.ts';
 import { adapterOfRun } from './trained-adapters.ts';
 
 /** Trains whatever a model needs that the folder does not have yet. */

@@ -2,11 +2,11 @@ import { basename } from 'node:path';
 import type { HumsetConfig } from '../../config/humset.ts';
 import { UserError } from '../../errors.ts';
 import { hashFile } from '../../files.ts';
-import { isLibraryAdapter, readLibraryAdapter, type TrainedAdapter } from '../../models/adapters/library-format.ts';
-import { readDescription } from '../../models/adapters/saved-tagger.ts';
-import { type EncoderReference, fingerprintOf, isRandom } from '../../models/encoder/pretrained.ts';
+import { type EncoderReference, fingerprintOf, isRandom } from '../../formats/encoder-reference.ts';
 import { bestModel } from '../../training/checkpoints.ts';
 import { readMetrics } from '../../training/run-folder.ts';
+import { isLibraryAdapter, readLibraryAdapter, type TrainedAdapter } from './library-format.ts';
+import { readDescription } from './saved-tagger.ts';
 
 export interface ImportedAdapter extends TrainedAdapter {
   hash: string;

@@ -1,11 +1,11 @@
 import type { RapsConfig } from '../../config/raps.ts';
 import { type DeviceChoice, startEngine } from '../../engine/devices.ts';
-import { rapsTask } from '../../models/raps/task.ts';
-import { estimateOf, measurePace } from '../../training/trial.ts';
-import { type CheckReport, checkReport } from '../check.ts';
+import { estimateOf, measurePace } from '../../training/estimate.ts';
+import { type CheckReport, checkReport } from '../check-report.ts';
 import { prepareSplits } from './data.ts';
 import { relationFindings } from './findings.ts';
 import { planRaps, startingExtractor } from './plan.ts';
+import { rapsTask } from './task.ts';
 
 export async function checkRaps(config: RapsConfig, device: DeviceChoice): Promise<CheckReport> {
   const plan = await planRaps(config);

@@ -4,10 +4,10 @@ import { type RelationSet, type RelationText, readRelationSet, readRelationTexts
 import { Random } from '../../engine/random.ts';
 import { UserError } from '../../errors.ts';
 import { checkEpisodesFit } from '../../models/raps/episodes.ts';
-import type { Extractor } from '../../models/raps/extractor.ts';
-import type { RelationSplits } from '../../models/raps/task.ts';
 import { notice } from '../../progress.ts';
-import { inSeededOrder, type Splits } from '../splits.ts';
+import { inSeededOrder, type Splits } from '../splitting.ts';
+import type { Extractor } from './extractor.ts';
+import type { RelationSplits } from './task.ts';
 
 export interface NamedSet extends RelationSet {
   /** What messages call it. */

@@ -2,8 +2,8 @@ import { sum } from '../../collections.ts';
 import { labelKey } from '../../data/labels.ts';
 import type { Relation } from '../../models/raps/episodes.ts';
 import { shortenedCount } from '../../models/raps/evaluation.ts';
-import { type Findings, nearDuplicates, sharedBetween, truncationWarnings, warning } from '../findings.ts';
-import { namedSplits, type Splits } from '../splits.ts';
+import { type Findings, nearDuplicates, sharedBetween, truncationWarnings, warning } from '../data-warnings.ts';
+import { namedSplits, type Splits } from '../splitting.ts';
 import type { NamedSet } from './data.ts';
 
 /** Comparing names takes time in the square of their number. */

@@ -1,12 +1,13 @@
 import { decisiveTraining } from '../../config/common.ts';
 import type { RapsConfig } from '../../config/raps.ts';
 import { fromFile } from '../../engine/parameters.ts';
-import { fingerprintOf, type Pretrained } from '../../models/encoder/pretrained.ts';
-import { Extractor, type ExtractorSettings } from '../../models/raps/extractor.ts';
+import { fingerprintOf } from '../../formats/encoder-reference.ts';
 import type { RunPlan } from '../../training/run-folder.ts';
 import { fetchData, findEncoderFor, type StartingModel, startingModel, withMadeSplits } from '../inputs.ts';
-import type { Splits } from '../splits.ts';
+import type { Pretrained } from '../pretrained.ts';
+import type { Splits } from '../splitting.ts';
 import { type NamedSet, readSplits, relationTextsIn } from './data.ts';
+import { Extractor, type ExtractorSettings } from './extractor.ts';
 
 export interface RapsPlan {
   run: RunPlan;

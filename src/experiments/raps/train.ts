@@ -1,15 +1,15 @@
 import type { RapsConfig } from '../../config/raps.ts';
 import { type DeviceChoice, startEngine } from '../../engine/devices.ts';
 import type { RapsScore } from '../../models/raps/evaluation.ts';
-import { rapsTask } from '../../models/raps/task.ts';
 import { notice } from '../../progress.ts';
 import { removeLast } from '../../training/checkpoints.ts';
 import { train } from '../../training/loop.ts';
 import { type Metrics, RunFolder } from '../../training/run-folder.ts';
-import { warnOf } from '../findings.ts';
+import { warnOf } from '../data-warnings.ts';
 import { prepareSplits } from './data.ts';
 import { relationFindings } from './findings.ts';
 import { planRaps, startingExtractor } from './plan.ts';
+import { rapsTask } from './task.ts';
 
 export type RapsMetrics = Metrics<{ validation: RapsScore; test?: RapsScore }>;
 

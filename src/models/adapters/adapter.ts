@@ -3,7 +3,7 @@ import { Dense } from '../../engine/layers.ts';
 import { add } from '../../engine/ops.ts';
 import type { Declare } from '../../engine/parameters.ts';
 import type { Tensor } from '../../engine/tensors.ts';
-import type { Architecture } from '../encoder/architecture.ts';
+import type { Architecture } from '../../formats/architecture.ts';
 import { layerPaths, type Seam, type Sublayer } from '../encoder/encoder.ts';
 
 export type AdapterKind = 'pfeiffer' | 'houlsby';

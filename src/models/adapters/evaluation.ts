@@ -1,6 +1,6 @@
 import type { LabelledRow } from '../../data/labelled-text.ts';
 import { labelKey } from '../../data/labels.ts';
-import type { Watch } from '../encoder/inference.ts';
+import type { Watch } from '../encoder/batches.ts';
 import { type Category, targetsOf } from './categories.ts';
 import { type Outcome, type Scores, scoreCategory } from './metrics.ts';
 import type { Example, Tagger, Tokens } from './tagger.ts';

@@ -11,7 +11,7 @@ import { Dense, linear } from '../../engine/layers.ts';
 import { add, concat, matMul, multiply, reshape, scale, subtract, sumLast, sumSquares } from '../../engine/ops.ts';
 import { type Declare, diagonal, type Parameter } from '../../engine/parameters.ts';
 import { identity, type Tensor } from '../../engine/tensors.ts';
-import type { Architecture } from '../encoder/architecture.ts';
+import type { Architecture } from '../../formats/architecture.ts';
 import type { Seam } from '../encoder/encoder.ts';
 import { type Adapter, seamOf } from './adapter.ts';
 import { type Directions, modulesOver, ownersOf } from './directions.ts';

@@ -4,7 +4,7 @@ import type { Dropout } from '../../engine/dropout.ts';
 import { Dense, LayerNorm } from '../../engine/layers.ts';
 import type { Declare } from '../../engine/parameters.ts';
 import type { Tensor } from '../../engine/tensors.ts';
-import { type Architecture, familyOf } from '../encoder/architecture.ts';
+import { type Architecture, familyOf } from '../../formats/architecture.ts';
 
 export interface Head {
   /** The paths of its layers. */

@@ -11,9 +11,9 @@ import { Dense } from '../../engine/layers.ts';
 import { add, gatherRows, matMul, multiply, reshape, sumLast, swapAxes } from '../../engine/ops.ts';
 import { type Declare, normal, type WeightSource } from '../../engine/parameters.ts';
 import { read, type Tensor, tensorOf } from '../../engine/tensors.ts';
-import type { Architecture } from '../encoder/architecture.ts';
+import type { Architecture } from '../../formats/architecture.ts';
+import { inferInBatches } from '../encoder/batches.ts';
 import { type Encoder, meansOfRuns, packedRows } from '../encoder/encoder.ts';
-import { inferInBatches } from '../encoder/inference.ts';
 import { type Head, headDropoutOf } from './head.ts';
 import type { TextMaker } from './texts.ts';
 

@@ -4,7 +4,7 @@
 import type { Dropout } from '../../engine/dropout.ts';
 import { matMul, multiply } from '../../engine/ops.ts';
 import type { Declare, Initialiser, Parameter } from '../../engine/parameters.ts';
-import type { Architecture } from '../encoder/architecture.ts';
+import type { Architecture } from '../../formats/architecture.ts';
 import type { Seam } from '../encoder/encoder.ts';
 import { type Adapter, seamOf } from './adapter.ts';
 import { type Directions, modulesOver, ownersOf } from './directions.ts';

@@ -1,5 +1,5 @@
 import { range } from '../../collections.ts';
-import type { Tokenizer } from '../encoder/tokenizer.ts';
+import type { Tokenizer } from '../../formats/tokenizer.ts';
 import type { Tokens } from './tagger.ts';
 
 /** The share of a passage that the next one repeats, so that a phrase on a boundary is whole in one of them. */

@@ -7,7 +7,7 @@ import { Dense, linear } from '../../engine/layers.ts';
 import { add, gatherRows, matMul, multiply, reshape, split, sumLast, swapAxes } from '../../engine/ops.ts';
 import type { Declare } from '../../engine/parameters.ts';
 import type { Tensor } from '../../engine/tensors.ts';
-import type { Architecture } from './architecture.ts';
+import type { Architecture } from '../../formats/architecture.ts';
 
 export class SelfAttention {
   private readonly projections: Dense;

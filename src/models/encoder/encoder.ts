@@ -3,12 +3,12 @@ import { range } from '../../collections.ts';
 import { gelu } from '../../engine/activations.ts';
 import { AttentionTiers } from '../../engine/attention-tiers.ts';
 import type { Dropout } from '../../engine/dropout.ts';
+import type { Table } from '../../engine/embedding-tables.ts';
 import { Dense, LayerNorm } from '../../engine/layers.ts';
 import { add, gatherRows, matMul } from '../../engine/ops.ts';
 import { type Declare, normal } from '../../engine/parameters.ts';
-import type { Table } from '../../engine/tables.ts';
 import { scope, type Tensor, tensorOf } from '../../engine/tensors.ts';
-import { type Architecture, familyOf, firstPosition } from './architecture.ts';
+import { type Architecture, familyOf, firstPosition } from '../../formats/architecture.ts';
 import { SelfAttention } from './attention.ts';
 
 /** The most positions of a sequence that count as few. A tagger reads one, and RAPS two of a sentence. */

@@ -2,7 +2,7 @@ import { argMax, groupsWithin, mean, range, rowsOf, sum, varianceOfMean } from '
 import { Random } from '../../engine/random.ts';
 import { read } from '../../engine/tensors.ts';
 import { ExplainedError } from '../../errors.ts';
-import { breathe, type Watch } from '../encoder/inference.ts';
+import { breathe, type Watch } from '../encoder/batches.ts';
 import { type Episode, type EpisodeShape, type Relation, sampleEpisode, textsOf } from './episodes.ts';
 import type { QueryMode } from './matcher.ts';
 import { EncodedTexts, type Raps } from './model.ts';

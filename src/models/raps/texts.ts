@@ -1,7 +1,7 @@
 import { range } from '../../collections.ts';
 import type { Instance } from '../../data/mentions.ts';
 import type { RelationText } from '../../data/relations.ts';
-import type { Tokenizer } from '../encoder/tokenizer.ts';
+import type { Tokenizer } from '../../formats/tokenizer.ts';
 
 /** Token ids, and the two sets of positions whose mean states, side by side, make the text's vector. */
 export interface Text {

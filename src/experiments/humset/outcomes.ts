@@ -1,0 +1,66 @@
+// What a finished run keeps for `report`, which then needs neither the data nor the model.
+import { join } from 'node:path';
+import { range } from '../../collections.ts';
+import { readJson, writeJson } from '../../files.ts';
+import type { Outcome } from '../../models/adapters/metrics.ts';
+
+const OUTCOMES_FILE = 'outcomes.json';
+const MISTAKES_KEPT = 2;
+const EXCERPT_LENGTH = 300;
+
+export interface Mistake {
+  text: string;
+  probability: number;
+}
+
+export interface LabelOutcomes {
+  label: string;
+  /** The rows that have the label, and those that were given it, counted from 0. */
+  actual: number[];
+  predicted: number[];
+  /** The surest ones first. */
+  false_alarms: Mistake[];
+  misses: Mistake[];
+}
+
+export interface CategoryOutcomes {
+  category: string;
+  labels: LabelOutcomes[];
+}
+
+export const writeOutcomes = (run: string, categories: CategoryOutcomes[]): void =>
+  writeJson(join(run, OUTCOMES_FILE), categories, 'compact');
+export const readOutcomes = (run: string): CategoryOutcomes[] => readJson(join(run, OUTCOMES_FILE));
+
+export function labelOutcomes(
+  labels: string[],
+  outcomes: Outcome[],
+  thresholds: number[],
+  texts: string[],
+): LabelOutcomes[] {
+  const rows = range(outcomes.length);
+  return labels.map((label, index) => {
+    const probability = (row: number): number => outcomes[row].probabilities[index];
+    const has = (row: number): boolean => outcomes[row].truth[index] === 1;
+    const given = (row: number): boolean => probability(row) >= thresholds[index];
+    const margin = (row: number): number => Math.abs(probability(row) - thresholds[index]);
+    const worst = (wrong: number[]): Mistake[] =>
+      wrong
+        .sort((a, b) => margin(b) - margin(a))
+        .slice(0, MISTAKES_KEPT)
+        .map((row) => ({ text: excerptOf(texts[row]), probability: probability(row) }));
+    const [actual, predicted] = [rows.filter(has), rows.filter(given)];
+    return {
+      label,
+      actual,
+      predicted,
+      false_alarms: worst(predicted.filter((row) => !has(row))),
+      misses: worst(actual.filter((row) => !given(row))),
+    };
+  });
+}
+
+function excerptOf(text: string): string {
+  const characters = [...text];
+  return characters.length > EXCERPT_LENGTH ? `${characters.slice(0, EXCERPT_LENGTH).join('')}…` : text;
+}

@@ -1,0 +1,135 @@
+import { join } from 'node:path';
+import { labelKey } from '../../data/labels.ts';
+import { nameOfId, type RelationSet, type RelationText } from '../../data/relations.ts';
+import { fromFile, fromSeed, ParameterSet, type WeightSource } from '../../engine/parameters.ts';
+import { UserError } from '../../errors.ts';
+import { readJson, writeJson } from '../../files.ts';
+import { type Architecture, readArchitecture } from '../../formats/architecture.ts';
+import type { TensorFile } from '../../formats/tensor-file.ts';
+import { loadTokenizer, type Tokenizer } from '../../formats/tokenizer.ts';
+import { Encoder } from '../../models/encoder/encoder.ts';
+import type { Relation } from '../../models/raps/episodes.ts';
+import { shortenedCount } from '../../models/raps/evaluation.ts';
+import { Matcher, type Variant } from '../../models/raps/matcher.ts';
+import { Raps } from '../../models/raps/model.ts';
+import { markerIds, TextMaker } from '../../models/raps/texts.ts';
+import { notice } from '../../progress.ts';
+import { describeEncoder, openEncoderWeights, type Pretrained, tokenizerOf } from '../pretrained.ts';
+
+/** The content of raps.json. */
+export interface ExtractorSettings {
+  model: Variant;
+  max_length: number;
+  descriptions: boolean;
+  /** The relation texts given in training, which serve where no others are. */
+  relations: [string, RelationText][];
+  /** For a model that may answer "none": the least score that a relation needs. */
+  none_threshold?: number;
+}
+
+const SETTINGS_FILE = 'raps.json';
+
+/** A RAPS model with its weights and its way of reading text. */
+export class Extractor implements Disposable {
+  readonly parameters = new ParameterSet();
+  readonly model: Raps;
+  readonly texts: TextMaker;
+
+  private constructor(
+    readonly settings: ExtractorSettings,
+    architecture: Architecture,
+    tokenizer: Tokenizer,
+    weights: { encoder: WeightSource; matcher: WeightSource },
+  ) {
+    this.texts = new TextMaker(tokenizer, settings.max_length, settings.model.entities);
+    const frozen = settings.model.frozen_embeddings
+      ? { declare: this.parameters.from(weights.encoder, 'frozen'), layers: 0 }
+      : undefined;
+    this.model = new Raps(
+      new Encoder(this.parameters.from(weights.encoder, 'trainable'), architecture, { frozen }),
+      new Matcher(this.parameters.from(weights.matcher, 'trainable'), settings.model, 2 * architecture.hidden_size),
+    );
+  }
+
+  static async untrained(settings: ExtractorSettings, pretrained: Pretrained, seed: number): Promise<Extractor> {
+    const tokenizer = tokenizerOf(pretrained);
+    const { source } = await openEncoderWeights(pretrained);
+    const { vocab_size: storedRows } = pretrained.architecture;
+    const vocab_size = Math.max(storedRows, ...markerIds(tokenizer, settings.model.entities).map((id) => id + 1));
+    // This source gives whole tensors, so even a large frozen table is a parameter, and is saved with the rest.
+    return new Extractor(settings, { ...pretrained.architecture, vocab_size }, tokenizer, {
+      encoder: withNewWordRows(source, storedRows, fromSeed(seed)),
+      matcher: fromSeed(seed),
+    });
+  }
+
+  static settingsIn(folder: string): ExtractorSettings {
+    return readJson(join(folder, SETTINGS_FILE));
+  }
+
+  static saved(folder: string, weights: TensorFile): Extractor {
+    const settings = Extractor.settingsIn(folder);
+    const source = fromFile(weights);
+    return new Extractor(settings, readArchitecture(folder), loadTokenizer(folder), {
+      encoder: source,
+      matcher: source,
+    });
+  }
+
+  describe(folder: string, none_threshold?: number): void {
+    describeEncoder(folder, this.model.encoder.architecture, this.texts.tokenizer);
+    writeJson(join(folder, SETTINGS_FILE), { ...this.settings, none_threshold });
+  }
+
+  /** Tokenises the relations of the file at `path`. One without a text is named by its id, as in FewRel 2.0. */
+  prepare(
+    path: string,
+    { instances, descriptions }: RelationSet,
+    moreTexts: Iterable<[string, RelationText]> = [],
+  ): Relation[] {
+    const known = new Map([...this.settings.relations, ...moreTexts].map(([id, text]) => [labelKey(id), text]));
+    const textOf = (id: string): RelationText => {
+      const text = known.get(labelKey(id));
+      if (!text && /^P?\d+$/.test(id)) {
+        throw new UserError(
+          `${path}: relation "${id}" has no name. Give a file of names, such as FewRel's pid2name.json, ` +
+            'as data.relations or --relations.',
+        );
+      }
+      const description = this.settings.descriptions ? (descriptions.get(id) ?? text?.description) : '';
+      return { name: text?.name ?? nameOfId(id), description: description ?? '' };
+    };
+    const relations = [...instances].map(([id, examples]) => ({
+      id,
+      name: known.get(labelKey(id))?.name ?? id,
+      ...(this.model.matcher.usesRelations && {
+        text: this.texts.relation(textOf(id)),
+        nameText: this.texts.relation({ ...textOf(id), description: '' }),
+      }),
+      sentences: examples.map((instance) => this.texts.distinctSentence(instance)),
+    }));
+    this.reportShortened(path, shortenedCount(relations));
+    return relations;
+  }
+
+  reportShortened(path: string, count: number): void {
+    if (count > 0)
+      notice(`${path}: ${count} sentences were shortened to ${this.texts.maxLength} tokens, keeping both entities.`);
+  }
+
+  [Symbol.dispose](): void {
+    this.parameters[Symbol.dispose]();
+  }
+}
+
+/** Extends the word embeddings past their stored rows, for markers that the vocabulary lacks. */
+function withNewWordRows(stored: WeightSource, storedRows: number, fresh: WeightSource): WeightSource {
+  return (name, shape, initialiser) => {
+    const [rows, width] = shape;
+    if (!name.endsWith('word_embeddings.weight') || rows === storedRows) return stored(name, shape, initialiser);
+    const table = new Float32Array(rows * width);
+    table.set(stored(name, [storedRows, width], initialiser));
+    table.set(fresh(`${name}.markers`, [rows - storedRows, width], initialiser), storedRows * width);
+    return table;
+  };
+}

@@ -1,0 +1,133 @@
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { isObject, type JsonObject, parseJson } from '../data/json.ts';
+import { LINE_BREAK, readText } from '../data/text-file.ts';
+import { UserError } from '../errors.ts';
+
+const BERT_TOKENS = {
+  pad_token: '[PAD]',
+  unk_token: '[UNK]',
+  cls_token: '[CLS]',
+  sep_token: '[SEP]',
+  mask_token: '[MASK]',
+};
+const ROBERTA_TOKENS = {
+  pad_token: '<pad>',
+  unk_token: '<unk>',
+  cls_token: '<s>',
+  sep_token: '</s>',
+  mask_token: '<mask>',
+};
+const WORD_PIECE_CLASS = /^(Bert|DistilBert|Electra)Tokenizer(Fast)?$/;
+const CONVERT = "Write a tokenizer.json with transformers' AutoTokenizer.from_pretrained(…).save_pretrained(…).";
+
+/** A normaliser or pre-tokeniser, as `tokenizer.json` describes it. */
+export interface ComponentSpec extends JsonObject {
+  type: string;
+  normalizers?: ComponentSpec[];
+  pretokenizers?: ComponentSpec[];
+}
+
+/** The content of `tokenizer.json`. */
+export interface TokenizerSpec extends JsonObject {
+  added_tokens: { id: number; content: string }[];
+  normalizer: ComponentSpec | null;
+  pre_tokenizer: ComponentSpec | null;
+}
+
+export function readTokenizerSpec(folder: string): TokenizerSpec {
+  const settings = readOptionalJson(join(folder, 'tokenizer_config.json')) ?? {};
+  const spec = (readOptionalJson(join(folder, 'tokenizer.json')) as TokenizerSpec) ?? wordPieceSpec(folder, settings);
+  return { ...spec, truncation: null, padding: null, normalizer: withBertSettings(spec.normalizer, settings) };
+}
+
+export function writeTokenizerSpec(spec: TokenizerSpec, folder: string): void {
+  const added = new Set(spec.added_tokens.map(({ content }) => content));
+  const named = [BERT_TOKENS, ROBERTA_TOKENS].flatMap(Object.entries).filter(([, token]) => added.has(token));
+  const settings = {
+    // This class takes tokenizer.json as it stands, and needs no model config beside it.
+    tokenizer_class: 'PreTrainedTokenizerFast',
+    add_prefix_space: spec.pre_tokenizer?.add_prefix_space,
+    ...Object.fromEntries(named),
+  };
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, 'tokenizer.json'), JSON.stringify(spec));
+  writeFileSync(join(folder, 'tokenizer_config.json'), `${JSON.stringify(settings, null, 2)}\n`);
+}
+
+function readOptionalJson(path: string): JsonObject | undefined {
+  if (!existsSync(path)) return undefined;
+  const value = parseJson(readText(path), path);
+  if (!isObject(value)) throw new UserError(`${path} does not hold a JSON object. Fetch the model again.`);
+  return value;
+}
+
+/** As in transformers, `tokenizer_config.json` has the last word on how BERT normalises. */
+function withBertSettings(normalizer: ComponentSpec | null, settings: JsonObject): ComponentSpec | null {
+  if (normalizer?.type !== 'BertNormalizer' || settings.tokenizer_class === 'PreTrainedTokenizerFast')
+    return normalizer;
+  return {
+    ...normalizer,
+    lowercase: settings.do_lower_case ?? normalizer.lowercase,
+    strip_accents: settings.strip_accents ?? normalizer.strip_accents,
+    handle_chinese_chars: settings.tokenize_chinese_chars ?? normalizer.handle_chinese_chars,
+  };
+}
+
+/** What transformers builds from `vocab.txt` alone. */
+function wordPieceSpec(folder: string, settings: JsonObject): TokenizerSpec {
+  if (settings.tokenizer_class && !WORD_PIECE_CLASS.test(String(settings.tokenizer_class))) {
+    throw new UserError(
+      `${folder} has no tokenizer.json, which its ${settings.tokenizer_class} needs here. ${CONVERT}`,
+    );
+  }
+  const ids = readVocabulary(folder);
+  const { cls_token: cls, sep_token: sep, unk_token: unk } = BERT_TOKENS;
+  return {
+    version: '1.0',
+    added_tokens: addedTokens(folder, ids, settings),
+    normalizer: {
+      type: 'BertNormalizer',
+      clean_text: true,
+      handle_chinese_chars: true,
+      strip_accents: null,
+      lowercase: true,
+    },
+    pre_tokenizer: { type: 'BertPreTokenizer' },
+    post_processor: { type: 'BertProcessing', cls: [cls, ids.get(cls)], sep: [sep, ids.get(sep)] },
+    decoder: { type: 'WordPiece', prefix: '##', cleanup: true },
+    model: {
+      type: 'WordPiece',
+      unk_token: unk,
+      continuing_subword_prefix: '##',
+      max_input_chars_per_word: 100,
+      vocab: Object.fromEntries(ids),
+    },
+  };
+}
+
+function readVocabulary(folder: string): Map<string, number> {
+  const path = join(folder, 'vocab.txt');
+  if (!existsSync(path)) throw new UserError(`${folder} has neither tokenizer.json nor vocab.txt. ${CONVERT}`);
+  const lines = readText(path).split(LINE_BREAK);
+  if (lines.at(-1) === '') lines.pop();
+  const ids = new Map(lines.map((token, id) => [token, id]));
+  const missing = [BERT_TOKENS.unk_token, BERT_TOKENS.cls_token, BERT_TOKENS.sep_token].find(
+    (token) => !ids.has(token),
+  );
+  if (missing) throw new UserError(`${path} has no ${missing} line, so it is not a BERT vocabulary. ${CONVERT}`);
+  return ids;
+}
+
+/** BERT's special tokens, and any that were added later, which transformers has recorded in two ways. */
+function addedTokens(folder: string, ids: Map<string, number>, settings: JsonObject): TokenizerSpec['added_tokens'] {
+  const special = Object.values(BERT_TOKENS).map((content) => ({ id: ids.get(content), content, special: true }));
+  const older = Object.entries(readOptionalJson(join(folder, 'added_tokens.json')) ?? {});
+  const newer = Object.entries(settings.added_tokens_decoder ?? {});
+  const tokens = [
+    ...older.map(([content, id]) => ({ id, content, special: false })),
+    ...special.filter(({ id }) => id !== undefined),
+    ...newer.map(([id, token]) => ({ id: Number(id), ...token })),
+  ].map((token) => ({ single_word: false, lstrip: false, rstrip: false, normalized: !token.special, ...token }));
+  return [...new Map(tokens.map((token) => [token.id, token])).values()];
+}

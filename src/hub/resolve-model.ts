@@ -1,0 +1,65 @@
+import { existsSync, statSync } from 'node:fs';
+import { isAbsolute, join } from 'node:path';
+import { UserError } from '../errors.ts';
+import { fetchSnapshot, type WantedFile } from './snapshot.ts';
+
+const WEIGHTS: WantedFile = { anyOf: ['model.safetensors', 'pytorch_model.bin'] };
+
+/** The optional file precedes the vocabulary, so that an interrupted download cannot pass for a whole one. */
+const CONFIG_AND_TOKENIZER: WantedFile[] = [
+  { anyOf: ['config.json'] },
+  { anyOf: ['tokenizer_config.json'], optional: true },
+  { anyOf: ['tokenizer.json', 'vocab.txt'] },
+];
+
+export interface ResolvedModel {
+  folder: string;
+  /** The commit hash, for a model from the hub. */
+  revision: string | undefined;
+  /** Set if weights were asked for. */
+  weightsFile: string | undefined;
+}
+
+/** Finds a model's files, given an absolute folder path or a hub id. */
+export async function resolveModel(
+  model: string,
+  options: { revision?: string; weights: boolean },
+): Promise<ResolvedModel> {
+  const { folder, commit } = isAbsolute(model)
+    ? { folder: checkedFolder(model), commit: undefined }
+    : await fetchSnapshot(
+        { kind: 'model', id: checkedId(model), revision: checkedRevision(options.revision ?? 'main') },
+        options.weights ? [...CONFIG_AND_TOKENIZER, WEIGHTS] : CONFIG_AND_TOKENIZER,
+      );
+  return { folder, revision: commit, weightsFile: options.weights ? weightsIn(folder) : undefined };
+}
+
+function checkedFolder(folder: string): string {
+  if (!existsSync(folder)) throw new UserError(`${folder}: no such model folder. Check the path, or give a hub id.`);
+  if (!statSync(folder).isDirectory()) {
+    throw new UserError(`${folder} is a file, not a model folder. Give the folder that holds config.json.`);
+  }
+  if (!existsSync(join(folder, 'config.json'))) {
+    throw new UserError(`${folder} has no config.json. Give a folder as transformers' save_pretrained writes it.`);
+  }
+  return folder;
+}
+
+function checkedId(id: string): string {
+  if (/^(\w[\w.-]*\/)?\w[\w.-]*$/.test(id) && !/--|\.\./.test(id)) return id;
+  throw new UserError(`"${id}" is neither a folder nor a hub id. An id looks like google-bert/bert-base-uncased.`);
+}
+
+/** A revision becomes a path in the cache. */
+function checkedRevision(revision: string): string {
+  if (revision.split(/[/\\]/).every((part) => /^[^.]/.test(part))) return revision;
+  throw new UserError(`"${revision}" is not a revision. Give a branch, a tag or a full commit hash.`);
+}
+
+function weightsIn(folder: string): string {
+  const file = WEIGHTS.anyOf.map((name) => join(folder, name)).find(existsSync);
+  if (file) return file;
+  throw new UserError(
+    `${folder} has no ${WEIGHTS.anyOf.join(' or ')}. Add one of them, or name a file with encoder.weights.`,
+  );
+}

@@ -1,0 +1,45 @@
+import { join } from 'node:path';
+import { UserError } from '../errors.ts';
+import { LibraryWriter } from '../experiments/humset/library-format.ts';
+import type { ModelName } from '../experiments/humset/model-names.ts';
+import { namesInOutput, writeJson } from '../files.ts';
+import { readArchitecture } from '../formats/architecture.ts';
+import { slugOf } from '../models/adapters/categories.ts';
+import { chooseModel, type ModelRequest } from './saved-model.ts';
+
+export interface ExportRequest extends ModelRequest {
+  out: string;
+}
+
+const EXPORTED: ModelName[] = ['adapters', 'single', 'multi'];
+
+/** Writes a model as the Python `adapters` library saves it, and gives its name. */
+export async function exportModel(request: ExportRequest): Promise<ModelName> {
+  const { out } = request;
+  const { name, parts } = chooseModel(request, EXPORTED);
+  if (name === 'baseline') {
+    throw new UserError(`A baseline has no adapters to export. transformers loads ${parts[0].folder} as it is.`);
+  }
+  if (!EXPORTED.includes(name)) {
+    throw new UserError(`The adapters library has no "${name}" model. It loads: ${EXPORTED.join(', ')}.`);
+  }
+  if (namesInOutput(out).length > 0) throw new UserError(`${out} is not empty. Choose another folder with --out.`);
+
+  for (const { folder, weights, description } of parts) {
+    const { adapters, categories, fusion, encoder } = description;
+    const writer = new LibraryWriter(weights, readArchitecture(folder), encoder);
+    for (const adapter of adapters) await writer.adapter(join(out, 'adapters', slugOf(adapter.name)), adapter);
+    for (const category of categories) await writer.head(join(out, 'heads', slugOf(category.name)), category);
+    if (fusion)
+      await writer.fusion(join(out, 'fusions', name === 'multi' ? name : slugOf(categories[0].name)), fusion, adapters);
+  }
+  // The library has no place for thresholds.
+  const thresholds = parts.flatMap(({ description }) =>
+    description.categories.map(({ name, labels }, category) => [
+      name,
+      Object.fromEntries(labels.map((label, index) => [label, description.thresholds[category][index]])),
+    ]),
+  );
+  writeJson(join(out, 'thresholds.json'), Object.fromEntries(thresholds));
+  return name;
+}

@@ -1,0 +1,100 @@
+import { join } from 'node:path';
+import { type DeviceChoice, startEngine } from '../engine/devices.ts';
+import { fromFile, ParameterSet } from '../engine/parameters.ts';
+import { UserError } from '../errors.ts';
+import { MODEL_NAMES, type ModelName } from '../experiments/humset/model-names.ts';
+import { readDescription, type TaggerDescription } from '../experiments/humset/saved-tagger.ts';
+import { type ExperimentMetrics, type ModelSummary, summariseModels } from '../experiments/humset/summary.ts';
+import { findFrozenWeights, openEncoderWeights } from '../experiments/pretrained.ts';
+import { readArchitecture } from '../formats/architecture.ts';
+import { loadTokenizer } from '../formats/tokenizer.ts';
+import { meanMacroF1 } from '../models/adapters/metrics.ts';
+import { hasFrozenEncoder, Tagger } from '../models/adapters/tagger.ts';
+import { TextMaker } from '../models/adapters/texts.ts';
+import { Encoder } from '../models/encoder/encoder.ts';
+import { notice } from '../progress.ts';
+import { bestModel, type SavedModel } from '../training/checkpoints.ts';
+import { requireMetrics } from '../training/run-folder.ts';
+
+export interface ModelRequest {
+  run: string;
+  model?: ModelName;
+}
+
+export interface SavedTagger extends SavedModel {
+  description: TaggerDescription;
+}
+
+export interface ChosenModel {
+  name: ModelName;
+  /** One for each category, or one for all. */
+  parts: SavedTagger[];
+}
+
+/** The model asked for; else, of the `candidates` that cover the most categories, the best on validation. */
+export function chooseModel({ run, model }: ModelRequest, candidates: readonly ModelName[] = MODEL_NAMES): ChosenModel {
+  const { identity, status, categories = [] } = requireMetrics<ExperimentMetrics>(run, 'humset');
+  const stageModel = identity.model as ModelName | undefined;
+  if (stageModel && (model ?? stageModel) === stageModel) {
+    if (status !== 'finished') notice(`${run} has not finished training: using its best model so far.`);
+    return { name: stageModel, parts: [savedTagger(run)] };
+  }
+
+  const coverage = ({ results }: ModelSummary): number => Object.keys(results.validation).length;
+  const quality = ({ results }: ModelSummary): number => meanMacroF1(results.validation);
+  const ranked = (Object.entries(summariseModels(run, categories)) as [ModelName, ModelSummary][]).sort(
+    ([, a], [, b]) => coverage(b) - coverage(a) || quality(b) - quality(a),
+  );
+  const chosen = ranked.find(([name]) => (model ? name === model : candidates.includes(name)));
+  if (!chosen) {
+    const remedy =
+      ranked.length > 0 ? `It has: ${ranked.map(([name]) => name).join(', ')}.` : 'Finish its training first.';
+    throw new UserError(`${run} has no finished ${model ?? candidates.join(' or ')} model. ${remedy}`);
+  }
+  const [name, summary] = chosen;
+  if (!model) notice(`Using the "${name}" model, the best on validation. --model picks another.`);
+  const missing = categories.filter((category) => !Object.hasOwn(summary.results.validation, category));
+  if (missing.length > 0) notice(`The "${name}" model has not been trained for: ${missing.join(', ')}.`);
+  return { name, parts: summary.folders.map((folder) => savedTagger(join(run, folder))) };
+}
+
+function savedTagger(runFolder: string): SavedTagger {
+  const model = bestModel(runFolder);
+  return { ...model, description: readDescription(model.folder) };
+}
+
+/** The taggers of one model, ready to run. */
+export class LoadedModel implements Disposable {
+  private constructor(
+    readonly texts: TextMaker,
+    readonly taggers: { tagger: Tagger; thresholds: number[][] }[],
+    private readonly frozen: ParameterSet,
+  ) {}
+
+  /** The parts of a model agree on the encoder and on how text is read, so the first speaks for all. */
+  static async load({ parts }: ChosenModel, device: DeviceChoice): Promise<LoadedModel> {
+    await startEngine(device);
+    const [{ folder, description }] = parts;
+    const architecture = readArchitecture(folder);
+    const frozen = new ParameterSet();
+    const reference = description.encoder;
+    const pretrained = hasFrozenEncoder(description)
+      ? (await openEncoderWeights({ reference, architecture, weightsFile: await findFrozenWeights(reference) })).source
+      : undefined;
+    const encoder =
+      pretrained && description.adapters.length > 0
+        ? new Encoder(frozen.from(pretrained, 'frozen'), architecture)
+        : undefined;
+    const taggers = parts.map(({ weights, description: spec }) => {
+      const saved = fromFile(weights);
+      const sources = { encoder: encoder ?? saved, pretrained, adapter: () => saved, head: () => saved, fusion: saved };
+      return { tagger: new Tagger(spec, architecture, sources), thresholds: spec.thresholds };
+    });
+    return new LoadedModel(new TextMaker(loadTokenizer(folder), description.max_length), taggers, frozen);
+  }
+
+  [Symbol.dispose](): void {
+    for (const { tagger } of this.taggers) tagger[Symbol.dispose]();
+    this.frozen[Symbol.dispose]();
+  }
+}

@@ -1,0 +1,97 @@
+import { groupsOfStream } from '../collections.ts';
+import type { Row } from '../data/columns.ts';
+import { fetchDataFile } from '../data/datasets.ts';
+import { readLabelledText, readTexts } from '../data/labelled-text.ts';
+import type { Answered } from '../data/prediction-files.ts';
+import { type DeviceChoice, type Runtime, startEngine } from '../engine/devices.ts';
+import { quoted, warning } from '../experiments/data-warnings.ts';
+import type { ModelName } from '../experiments/humset/model-names.ts';
+import { unknownLabels } from '../models/adapters/categories.ts';
+import { outcomesOn, Split, score } from '../models/adapters/evaluation.ts';
+import type { Scores } from '../models/adapters/metrics.ts';
+import type { Tokens } from '../models/adapters/tagger.ts';
+import type { Tags } from '../predictions.ts';
+import { notice } from '../progress.ts';
+import { chooseModel, LoadedModel, type ModelRequest } from './saved-model.ts';
+
+interface Request extends ModelRequest {
+  device: DeviceChoice;
+  /** The column that holds the text; by default, the one used in training. */
+  text?: string;
+}
+
+export interface EvaluationRequest extends Request {
+  data: string;
+}
+
+export interface PredictionRequest extends Request {
+  input: string;
+}
+
+export interface EvaluationMetrics {
+  task: 'humset';
+  model: ModelName;
+  runtime: Runtime;
+  results: { eval: Scores };
+}
+
+/** Enough to sort into full batches of similar length, and few enough that memory stays flat. */
+const PASSAGES_AT_ONCE = 1024;
+
+export async function evaluateHumset(request: EvaluationRequest): Promise<EvaluationMetrics> {
+  const chosen = chooseModel(request);
+  using model = await LoadedModel.load(chosen, request.device);
+  const categories = model.taggers.flatMap(({ tagger }) => tagger.spec.categories);
+  const text = request.text ?? chosen.parts[0].description.text;
+  const rows = await readLabelledText(await fetchDataFile(request.data), { text, categories });
+  const unknown = categories.flatMap((category, column) => unknownLabels(rows, column, category)).map(quoted);
+  for (const line of warning('Labels that the model does not have', unknown, 'They are left out.')) notice(line);
+  const split = new Split(
+    rows,
+    categories.map(({ name }) => name),
+    model.texts,
+  );
+  let scores: Scores = {};
+  for (const { tagger, thresholds } of model.taggers) {
+    scores = { ...scores, ...score(tagger, await outcomesOn(tagger, split, { label: 'Scoring' }), thresholds) };
+  }
+  return { task: 'humset', model: chosen.name, runtime: await startEngine(request.device), results: { eval: scores } };
+}
+
+export async function* predictHumset(request: PredictionRequest): AsyncGenerator<Answered<Tags>> {
+  const chosen = chooseModel(request);
+  using model = await LoadedModel.load(chosen, request.device);
+  async function* tokenised(): AsyncGenerator<{ row: Row; passages: Tokens[] }> {
+    for await (const { row, text } of readTexts(request.input, request.text ?? chosen.parts[0].description.text)) {
+      yield { row, passages: model.texts.passages(text) };
+    }
+  }
+  for await (const group of groupsOfStream(tokenised(), PASSAGES_AT_ONCE, ({ passages }) => passages.length || 1)) {
+    const answers = await tagRows(
+      model,
+      group.map(({ passages }) => passages),
+    );
+    yield* group.map(({ row }, index) => ({ row, answer: answers[index] }));
+  }
+}
+
+/** A row is its passages, so an empty row has no labels. */
+export async function tagRows({ taggers }: Pick<LoadedModel, 'taggers'>, rows: Tokens[][]): Promise<Tags[]> {
+  const answers = rows.map((): { name: string; labels: string[]; probabilities: Record<string, number> }[] => []);
+  for (const { tagger, thresholds } of taggers) {
+    for (const [row, byCategory] of (await tagger.highestProbabilities(rows)).entries()) {
+      for (const [category, { name, labels }] of tagger.spec.categories.entries()) {
+        const highest = byCategory[category];
+        answers[row].push({
+          name,
+          labels: labels.filter((_, label) => highest[label] >= thresholds[category][label]),
+          probabilities: Object.fromEntries(labels.map((label, index) => [label, highest[index]])),
+        });
+      }
+    }
+  }
+  return answers.map((categories) => ({
+    labels: Object.fromEntries(categories.map(({ name, labels }) => [name, labels])),
+    probabilities: Object.fromEntries(categories.map(({ name, probabilities }) => [name, probabilities])),
+  }));
+}

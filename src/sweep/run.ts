@@ -1,0 +1,77 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { range } from '../collections.ts';
+import type { TaskName } from '../config/packaged.ts';
+import type { DeviceChoice } from '../engine/devices.ts';
+import { nvidiaGpus } from '../engine/native/target.ts';
+import { packageRoot } from '../paths.ts';
+import { notice } from '../progress.ts';
+import { Interruption } from '../training/interruption.ts';
+import { prepareJob } from './folder.ts';
+import type { Job } from './members.ts';
+
+export interface SweepSettings {
+  task: TaskName;
+  out: string;
+  device: DeviceChoice;
+  /** How many processes run at once. */
+  jobs: number;
+}
+
+/**
+ * Runs each job in a process of its own, and gives those that failed. A finished one is run too: that takes a moment,
+ * and is what finds a folder whose config or data have changed since. Adapters that are not among `jobs` must be there.
+ */
+export async function runJobs(jobs: Job[], settings: SweepSettings): Promise<Job[]> {
+  using interruption = new Interruption();
+  const { signal } = interruption;
+  const waiting = [...jobs];
+  const outcomes = new Map<Job, Promise<boolean>>();
+  const running = new Set<Job>();
+
+  async function attempt(job: Job, gpu: string | undefined): Promise<boolean> {
+    if (job.adapters && (await outcomes.get(job.adapters)) === false) {
+      if (!signal.aborted) notice(`[${job.name}] FAILED, as its adapters did.`);
+      return false;
+    }
+    return !signal.aborted && runProcess(job, settings, gpu, signal);
+  }
+
+  async function work(gpu: string | undefined): Promise<void> {
+    while (waiting.length > 0 && !signal.aborted) {
+      // A job that would wait for its adapters is passed over, while there is another.
+      const ready = waiting.findIndex(({ adapters }) => !adapters || !running.has(adapters));
+      const [job] = waiting.splice(Math.max(ready, 0), 1);
+      running.add(job);
+      outcomes.set(job, attempt(job, gpu));
+      await outcomes.get(job);
+      running.delete(job);
+    }
+  }
+
+  const gpus = process.env.CUDA_VISIBLE_DEVICES?.split(',') ?? nvidiaGpus();
+  await Promise.all(range(Math.min(settings.jobs, jobs.length)).map((worker) => work(gpus[worker % gpus.length])));
+  signal.throwIfAborted();
+  const succeeded = await Promise.all(jobs.map((job) => outcomes.get(job)));
+  return jobs.filter((_, index) => !succeeded[index]);
+}
+
+async function runProcess(
+  job: Job,
+  { task, out, device }: SweepSettings,
+  gpu: string | undefined,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const args = [join(packageRoot, 'bin', `${task}.js`), ...prepareJob(out, job), '--device', device, '--json'];
+  const env = { ...process.env, CUDA_VISIBLE_DEVICES: gpu };
+  const child = spawn(process.execPath, args, { env, stdio: ['ignore', 'ignore', 'pipe'] });
+  createInterface(child.stderr).on('line', (line) => notice(`[${job.name}] ${line}`));
+  const stop = (): boolean => child.kill('SIGINT');
+  signal.addEventListener('abort', stop);
+  const [code, killedBy] = await once(child, 'close');
+  signal.removeEventListener('abort', stop);
+  if (code !== 0 && !signal.aborted) notice(`[${job.name}] FAILED, with ${killedBy ?? `exit code ${code}`}.`);
+  return code === 0;
+}

@@ -1,0 +1,119 @@
+// Submits a sweep as job arrays. Each element runs one job through the hidden `sweep-job` command.
+import { execFile, spawnSync } from 'node:child_process';
+import { createHash, randomUUID } from 'node:crypto';
+import { realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { quote } from 'shlex';
+import { groupsWithin } from '../collections.ts';
+import { ExplainedError, UserError } from '../errors.ts';
+import { readJson, writeJson } from '../files.ts';
+import { packageRoot } from '../paths.ts';
+import { notice } from '../progress.ts';
+import { statusOf } from './folder.ts';
+import type { Job } from './members.ts';
+import { runJobs, type SweepSettings } from './run.ts';
+
+/** Slurm's default MaxArraySize is 1001. */
+const ARRAY_SIZE = 1000;
+/** Sent shortly before the time limit. SIGUSR1 is Node's own. */
+const OUT_OF_TIME = 'USR2';
+
+export interface SlurmSettings extends Omit<SweepSettings, 'jobs'> {
+  /** The most elements of an array that run at once. */
+  jobs?: number;
+  /** More options for sbatch. */
+  sbatch?: string[];
+}
+
+/** What an array's elements read. */
+interface ArrayFile extends Omit<SweepSettings, 'jobs'> {
+  members: Job[];
+}
+
+/** Finished jobs are checked here instead of taking a place in the queue. Gives those that failed the check. */
+export async function submitSweep(jobs: Job[], settings: SlurmSettings): Promise<Job[]> {
+  checkNotQueued(settings.out);
+  const finished = jobs.filter((job) => statusOf(settings.out, job) === 'finished');
+  const failed = await runJobs(finished, { ...settings, device: 'auto', jobs: 1 });
+  const waiting = jobs.filter((job) => !finished.includes(job));
+  const blocked = waiting.filter(({ adapters }) => adapters && failed.includes(adapters));
+  submitJobs(
+    waiting.filter((job) => !blocked.includes(job)),
+    settings,
+  );
+  return [...failed, ...blocked];
+}
+
+function checkNotQueued(out: string): void {
+  const name = `--name=${jobNameOf(out)}`;
+  if (slurm('squeue', ['--noheader', '--me', name]) === '') return;
+  throw new UserError(`Slurm still has jobs of ${out}. Wait for them, or cancel them with: scancel ${name}`);
+}
+
+/** Fusions wait for the element that trains their adapters, unless those are finished and so not among `jobs`. */
+function submitJobs(jobs: Job[], settings: SlurmSettings): void {
+  const ids = new Map<Job, string>();
+  const needOf = ({ adapters }: Job): Job | undefined => (adapters && jobs.includes(adapters) ? adapters : undefined);
+  for (const need of new Set([undefined, ...jobs.map(needOf)])) {
+    const alike = jobs.filter((job) => needOf(job) === need);
+    for (const members of groupsWithin(alike, ARRAY_SIZE, () => 1)) {
+      const id = submitArray(members, need && ids.get(need), settings);
+      for (const [index, job] of members.entries()) {
+        ids.set(job, `${id}_${index}`);
+        notice(`[${job.name}] is job ${ids.get(job)}.`);
+      }
+    }
+  }
+  if (jobs.length > 0) notice(`Their logs go to ${join(settings.out, 'slurm')}.`);
+}
+
+function submitArray(members: Job[], after: string | undefined, settings: SlurmSettings): string {
+  const { task, device, jobs: atOnce, sbatch = [] } = settings;
+  const out = realpathSync(settings.out);
+  const logs = join(out, 'slurm');
+  const file = join(logs, `array-${randomUUID()}.json`);
+  writeJson(file, { task, out, device, members } satisfies ArrayFile);
+  const options = [
+    '--parsable',
+    `--array=0-${members.length - 1}${atOnce ? `%${atOnce}` : ''}`,
+    `--output=${join(logs.replaceAll('%', '%%'), '%A_%a.log')}`,
+    '--open-mode=append',
+    '--requeue',
+    `--signal=B:${OUT_OF_TIME}@120`,
+    ...(device === 'cuda' ? ['--gpus=1'] : []),
+    ...(after ? [`--dependency=afterok:${after}`, '--kill-on-invalid-dep=yes'] : []),
+    ...sbatch,
+    `--job-name=${jobNameOf(out)}`,
+  ];
+  const command = [process.execPath, join(packageRoot, 'bin', `${task}.js`), 'sweep-job', file].map(quote);
+  // With several clusters the answer is ID;CLUSTER.
+  return slurm('sbatch', options, `#!/bin/sh\nexec ${command.join(' ')}\n`).split(';')[0];
+}
+
+/** Requeueing ends in SIGTERM, on which a training saves. Gives whether the job succeeded. */
+export async function runArrayElement(file: string): Promise<boolean> {
+  const { SLURM_JOB_ID, SLURM_ARRAY_JOB_ID, SLURM_ARRAY_TASK_ID } = process.env;
+  if (!SLURM_JOB_ID) throw new UserError('Only Slurm runs this command. Use sweep --launcher slurm.');
+  process.on(`SIG${OUT_OF_TIME}`, () => {
+    notice('The time limit is near: asking to be requeued.');
+    // The last element's own id is the whole array's, so it must be named in full.
+    execFile('scontrol', ['requeue', `${SLURM_ARRAY_JOB_ID}_${SLURM_ARRAY_TASK_ID}`], (error) => {
+      if (error) notice(error.message);
+    });
+  });
+  const { members, ...settings } = readJson<ArrayFile>(file);
+  const failed = await runJobs([members[Number(SLURM_ARRAY_TASK_ID)]], { ...settings, jobs: 1 });
+  return failed.length === 0;
+}
+
+function jobNameOf(out: string): string {
+  return `sweep-${createHash('sha256').update(realpathSync(out)).digest('hex').slice(0, 8)}`;
+}
+
+function slurm(program: string, args: string[], input?: string): string {
+  const { error, status, stdout, stderr } = spawnSync(program, args, { input, encoding: 'utf8' });
+  if (error && !stderr)
+    throw new UserError(`${program} does not run: ${error.message}. Use --launcher slurm on a login node.`);
+  if (status !== 0) throw new ExplainedError(`${program} failed: ${stderr.trim()}`);
+  return stdout.trim();
+}
