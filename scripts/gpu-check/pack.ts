@@ -25,9 +25,6 @@ const COPIED = [
   `node_modules/${DAWN}/index.js`,
   `node_modules/${DAWN}/dist/${PLATFORM}`,
   `node_modules/${LOCKS}/prebuilds/${PLATFORM}`,
-  ...['package.json', 'index.js', `build/koffi/${PLATFORM.replace('-', '_')}`].map(
-    (file) => `node_modules/koffi/${file}`,
-  ),
 ];
 
 /** What the peer needs at particular versions. All of them suit any Python from 3.10. */

@@ -1,10 +1,17 @@
-import { Tokenizer as LibraryTokenizer } from '@huggingface/tokenizers';
+import {
+  BertNormalizer,
+  Tokenizer as LibraryTokenizer,
+  SequenceNormalizer,
+  SequencePreTokenizer,
+} from '@huggingface/tokenizers';
 import { messageOf, UserError } from '../errors.ts';
-import { type Normalizer, normalizerOf, type PreTokenizer, preTokenizerOf } from './tokenizer-components.ts';
-import { readTokenizerSpec, type TokenizerSpec, writeTokenizerSpec } from './tokenizer-files.ts';
+import { type ComponentSpec, readTokenizerSpec, type TokenizerSpec, writeTokenizerSpec } from './tokenizer-files.ts';
 
 const MAX_CACHED_WORDS = 200_000;
 const MAX_CACHED_LENGTH = 64;
+/** The ranges that the Rust library's BERT normaliser treats as Chinese characters. */
+const CJK =
+  /[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\u{20000}-\u{2a6df}\u{2a700}-\u{2b81f}\u{2b920}-\u{2ceaf}\u{2f800}-\u{2fa1f}]/gu;
 
 export interface Tokenizer {
   /** The highest id, plus one. */
@@ -20,24 +27,19 @@ export interface Tokenizer {
   save(folder: string): void;
 }
 
-/** The parts of the library's tokenizer that are used here. Its own types do not resolve under NodeNext. */
-interface Pipeline {
-  normalizer: Normalizer;
-  pre_tokenizer: PreTokenizer;
-  model: { vocab: string[]; encode(words: string[]): string[]; tokenize?(word: string): string[] };
-  encode(text: string, options: { add_special_tokens: boolean }): { ids: number[] };
-  token_to_id(token: string): number | undefined;
-}
+type Model = NonNullable<LibraryTokenizer['model']>;
+type SequenceSpec = ConstructorParameters<typeof SequencePreTokenizer>[0];
 
 /** A BERT, RoBERTa or XLM-R tokenizer, from a folder with `tokenizer.json` or `vocab.txt`. */
 export function loadTokenizer(folder: string): Tokenizer {
   const spec = readTokenizerSpec(folder);
-  const forTexts = pipelineOf(spec, folder);
-  const forWords: Pipeline = Object.create(forTexts);
-  forWords.pre_tokenizer = preTokenizerOf(spec.pre_tokenizer, true);
-  const [cls, sep] = frameOf(forTexts, folder);
+  const forTexts = createPipeline(spec, folder);
+  const forWords: LibraryTokenizer = Object.create(forTexts);
+  const pretokenizers = spec.pre_tokenizer ? [withPrefixSpace(spec.pre_tokenizer)] : [];
+  forWords.pre_tokenizer = new SequencePreTokenizer({ type: 'Sequence', pretokenizers } as SequenceSpec);
+  const [cls, sep] = findSpecialIds(forTexts, folder);
   return {
-    size: forTexts.model.vocab.length,
+    size: (forTexts.model as Model).vocab.length,
     cls,
     sep,
     idOf: (token) => forTexts.token_to_id(token),
@@ -47,31 +49,39 @@ export function loadTokenizer(folder: string): Tokenizer {
   };
 }
 
-function pipelineOf(spec: TokenizerSpec, folder: string): Pipeline {
+function createPipeline(spec: TokenizerSpec, folder: string): LibraryTokenizer {
   try {
-    const pipeline: Pipeline = new LibraryTokenizer(spec, {});
-    pipeline.normalizer = normalizerOf(spec.normalizer);
-    pipeline.pre_tokenizer = preTokenizerOf(spec.pre_tokenizer, false);
-    cachePieces(pipeline.model);
+    const pipeline = new LibraryTokenizer(spec, {});
+    splitAllChineseCharacters(pipeline.normalizer);
+    cachePieces(pipeline.model as Model);
     return pipeline;
   } catch (error) {
     throw new UserError(`${folder}: tokenizer.json cannot be used (${messageOf(error)}). Fetch the model again.`);
   }
 }
 
-function cachePieces(model: Pipeline['model']): void {
+/** BERT puts spaces around each Chinese character, but the JavaScript library misses those beyond U+FFFF. */
+function splitAllChineseCharacters(normalizer: LibraryTokenizer['normalizer']): void {
+  if (normalizer instanceof SequenceNormalizer) normalizer.normalizers.forEach(splitAllChineseCharacters);
+  if (normalizer instanceof BertNormalizer) {
+    Object.assign(normalizer, { tokenize_chinese_chars: (text: string) => text.replace(CJK, ' $& ') });
+  }
+}
+
+/** Makes byte-level BPE read its input as a word that follows a space. */
+function withPrefixSpace(spec: ComponentSpec): ComponentSpec {
+  if (spec.type === 'ByteLevel') return { ...spec, add_prefix_space: true };
+  return { ...spec, pretokenizers: spec.pretokenizers?.map(withPrefixSpace) };
+}
+
+function cachePieces(model: Model): void {
   const encode = model.encode.bind(model);
-  // Unigram's `encode` overflows the stack on a very long word; its `tokenize` does not.
-  const piecesOf = cached((word) => model.tokenize?.(word) ?? encode([word]));
-  model.encode = (words) => {
-    const pieces: string[] = [];
-    for (const word of words) for (const piece of piecesOf(word)) pieces.push(piece);
-    return pieces;
-  };
+  const splitWord = cached((word) => encode([word]));
+  model.encode = (words) => words.flatMap(splitWord);
 }
 
 /** The ids that open and close a text. */
-function frameOf(pipeline: Pipeline, folder: string): number[] {
+function findSpecialIds(pipeline: LibraryTokenizer, folder: string): number[] {
   const { ids } = pipeline.encode('', { add_special_tokens: true });
   if (ids.length === 2 && ids.every(Number.isInteger)) return ids;
   throw new UserError(
@@ -84,11 +94,7 @@ function cached<Result>(compute: (word: string) => Result): (word: string) => Re
   const results = new Map<string, Result>();
   return (word) => {
     if (word.length > MAX_CACHED_LENGTH) return compute(word);
-    const known = results.get(word);
-    if (known) return known;
     if (results.size === MAX_CACHED_WORDS) results.clear();
-    const result = compute(word);
-    results.set(word, result);
-    return result;
+    return results.getOrInsertComputed(word, compute);
   };
 }

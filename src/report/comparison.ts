@@ -1,5 +1,4 @@
 // Tables with a row for each variant: its scores, and its differences from the control.
-import { groupedBy } from '../collections.ts';
 import { UserError } from '../errors.ts';
 import type { Table } from './content.ts';
 import { nameOf } from './scored-runs.ts';
@@ -42,7 +41,7 @@ interface Entry extends Partial<Estimate> {
 export function comparisonTables(comparison: Comparison): Table[] {
   const { split, title, items, format, measurements, published } = comparison;
   const cellOf = (variant: string[], column: string): string => JSON.stringify([variant, column]);
-  const cells = groupedBy(measurements, ({ variant, column }) => cellOf(variant, column));
+  const cells = Map.groupBy(measurements, ({ variant, column }) => cellOf(variant, column));
   const control = findControl(comparison);
 
   const scores = [...cells.values()].map((runs) => entryOf(runs, overSeeds(runs.map((run) => run.contributions))));
@@ -106,7 +105,7 @@ function findControl({ measurements, control }: Comparison): { axis: number; val
 
 function pivot(entries: Entry[], show: (entry: Entry) => string): Omit<Table, 'name' | 'title' | 'note'> {
   const columns = [...new Set(entries.map(({ column }) => column))];
-  const rows = [...groupedBy(entries, ({ row }) => row)].map(([row, own]) => [
+  const rows = [...Map.groupBy(entries, ({ row }) => row)].map(([row, own]) => [
     row,
     ...columns.map((name) => own.filter(({ column }) => column === name).map(show)[0] ?? ''),
   ]);

@@ -1,4 +1,4 @@
-import { groupedBy, groupsWithin, mean } from '../collections.ts';
+import { groupsWithin, mean } from '../collections.ts';
 import { type EvaluationLine, readHistory } from '../training/history.ts';
 import { lineChart, type Point } from './charts.ts';
 import type { Figure } from './content.ts';
@@ -22,7 +22,7 @@ export function readCurve(folder: string, panel: string, series: string): Curve 
 }
 
 export function lossFigure(curves: Curve[]): Figure {
-  const points = [...groupedBy(curves, ({ panel }) => panel).values()].flatMap((together) => {
+  const points = [...Map.groupBy(curves, ({ panel }) => panel).values()].flatMap((together) => {
     // One width for a panel, so that its seeds have points at the same steps.
     const width = Math.ceil(Math.max(...together.map(({ losses }) => losses.length)) / LOSS_POINTS);
     return together.flatMap(({ panel, series, losses }) =>

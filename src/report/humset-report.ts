@@ -1,5 +1,5 @@
 import { basename, join } from 'node:path';
-import { groupedBy, mean } from '../collections.ts';
+import { mean } from '../collections.ts';
 import type { HumsetConfig } from '../config/humset.ts';
 import { type CategoryOutcomes, type Mistake, readOutcomes } from '../experiments/humset/outcomes.ts';
 import type { ExperimentMetrics, ModelSummary } from '../experiments/humset/summary.ts';
@@ -24,13 +24,15 @@ interface Model extends Trial<ExperimentMetrics> {
 
 export function humsetReport(trials: Trial<ExperimentMetrics>[], control?: string): Report {
   const models = trials.map(modelOf);
-  const variants = [...groupedBy(models, ({ variant }) => nameOf(variant))];
+  const variants = [...Map.groupBy(models, ({ variant }) => nameOf(variant))];
   const curves = models.flatMap(({ folder, summary, variant }) =>
     summary.folders.map((stage) => readCurve(join(folder, stage), basename(stage), nameOf(variant))),
   );
   return {
     title: 'HumSet',
-    comparisons: [...groupedBy(models, ({ split }) => split)].flatMap(([split, own]) => f1Tables(own, split, control)),
+    comparisons: [...Map.groupBy(models, ({ split }) => split)].flatMap(([split, own]) =>
+      f1Tables(own, split, control),
+    ),
     figures: [f1Figure(curves), lossFigure(curves), ...variants.flatMap(([name, own]) => attentionFigure(name, own))],
     details: variants.map(([name, own]) => labelTable(name, own)),
   };

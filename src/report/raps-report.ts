@@ -1,4 +1,3 @@
-import { groupedBy } from '../collections.ts';
 import type { RapsConfig } from '../config/raps.ts';
 import { readOutcomes, readQueries } from '../experiments/raps/outcomes.ts';
 import type { RapsMetrics } from '../experiments/raps/train.ts';
@@ -53,7 +52,7 @@ function accuracyTables(runs: Run[], split: string, control?: string): Table[] {
 
 function publishedBeside(runs: Run[]): PublishedScore[] {
   const scores = runs.flatMap(({ config, setting }) => publishedAccuracies(config, setting));
-  return [...groupedBy(scores, ({ method, column }) => method + column).values()].map(([first]) => first);
+  return [...Map.groupBy(scores, ({ method, column }) => method + column).values()].map(([first]) => first);
 }
 
 function accuracyFigure(curves: Curve[]): Figure {

@@ -1,8 +1,8 @@
 // TensorBoard's event files: TFRecords of the Event message in TensorFlow's event.proto.
 import { appendFileSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { crc32c } from 'node:zlib';
 import { BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
-import crc32c from 'crc-32/crc32c.js';
 
 const EVENT = { wallTime: 1, step: 2, fileVersion: 3, summary: 5, sessionLog: 7 };
 const SUMMARY = { value: 1 };
@@ -35,7 +35,7 @@ export class ScalarLog {
   private append(event: BinaryWriter): void {
     const data = event.finish();
     const length = new BinaryWriter().fixed64(data.length).finish();
-    appendFileSync(this.path, Buffer.concat([length, checksumOf(length), data, checksumOf(data)]));
+    appendFileSync(this.path, Buffer.concat([length, computeChecksum(length), data, computeChecksum(data)]));
   }
 }
 
@@ -45,7 +45,7 @@ function eventAt(step: number): BinaryWriter {
 }
 
 /** TFRecord's masked CRC-32C. */
-function checksumOf(bytes: Uint8Array): Uint8Array {
-  const crc = crc32c.buf(bytes);
+function computeChecksum(bytes: Uint8Array): Uint8Array {
+  const crc = crc32c(bytes);
   return new BinaryWriter().fixed32((((crc >>> 15) | (crc << 17)) + 0xa282ead8) >>> 0).finish();
 }
