@@ -14,16 +14,19 @@ export function notice(message: string): void {
 
 /** A bar with rate and time left on a terminal, and an occasional plain line elsewhere. Declare it with `using`. */
 export class Progress implements Disposable {
+  private readonly label: string;
+  private readonly total: number;
+  private readonly unit: string;
+  private readonly doneBefore: number;
   private readonly bar?: SingleBar;
   private readonly startedAt = performance.now();
   private printedAt = this.startedAt;
 
-  constructor(
-    private readonly label: string,
-    private readonly total: number,
-    private readonly unit: string,
-    private readonly doneBefore = 0,
-  ) {
+  constructor(label: string, total: number, unit: string, doneBefore = 0) {
+    this.label = label;
+    this.total = total;
+    this.unit = unit;
+    this.doneBefore = doneBefore;
     if (!process.stderr.isTTY) return;
     this.bar = new SingleBar({ format: '{label} {bar} {status}', barsize: 20, clearOnComplete: true, linewrap: true });
     this.bar.start(total, doneBefore, { label, status: '' });

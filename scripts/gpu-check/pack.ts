@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { Command } from 'commander';
 import { type BuildOptions, build } from 'esbuild';
-import { PYTHON } from '../../src/engine/native/workshop.ts';
+import { PYTHON } from '../../src/engine/install/workshop.ts';
 import { DAWN, TFJS_WEBGPU } from '../../src/engine/webgpu/probe.ts';
 import { writeJson } from '../../src/files.ts';
 import { packageRoot } from '../../src/paths.ts';

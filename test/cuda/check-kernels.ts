@@ -3,7 +3,7 @@
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { startEngine } from '../../src/engine/devices.ts';
-import { PYTHON } from '../../src/engine/native/workshop.ts';
+import { PYTHON } from '../../src/engine/install/workshop.ts';
 import { packageRoot } from '../../src/paths.ts';
 import { MODELS, recordTraffic, stepsOf } from './steps.ts';
 

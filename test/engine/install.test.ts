@@ -5,14 +5,14 @@ import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import { installNative } from '../../src/engine/native/install.ts';
+import { installNative, type NativeOptions } from '../../src/engine/native/install.ts';
 
 const source = (file: string): string => JSON.stringify(new URL(`../../src/engine/native/${file}`, import.meta.url));
 
-const installAfter = (prelude: string): string => `
+const installAfter = (prelude: string, options: NativeOptions): string => `
   const { installNative } = await import(${source('install.ts')});
   ${prelude}
-  console.log(await installNative().catch((error) => error.constructor.name + ': ' + error.message));`;
+  console.log(await installNative(${JSON.stringify(options)}).catch((error) => error.constructor.name + ': ' + error.message));`;
 
 const load = (folder: string): string => `
   const { loadNative } = await import(${source('load.ts')});
@@ -32,7 +32,7 @@ interface Started {
 }
 
 function start(script: string, env: NodeJS.ProcessEnv): Started {
-  const child = spawn(process.execPath, ['--import=tsx', '--input-type=module', '--eval', script], { env });
+  const child = spawn(process.execPath, ['--input-type=module', '--eval', script], { env });
   const streams = Promise.all([text(child.stdout), text(child.stderr)]);
   return { child, output: streams.then(([stdout, stderr]) => ({ stdout: stdout.trim(), stderr })) };
 }
@@ -50,7 +50,8 @@ describe('installing, with stand-ins for pip, npm and the compiler', () => {
     writeFileSync(join(home, 'bin', program), script, { mode: 0o755 });
   }
 
-  const install = (prelude = ''): Started => start(installAfter(prelude), { HOME: home, PATH: join(home, 'bin') });
+  const install = (options: NativeOptions = {}, prelude = ''): Started =>
+    start(installAfter(prelude, options), { HOME: home, PATH: join(home, 'bin') });
   const calls = (program: string): string[] =>
     readFileSync(join(home, 'calls'), 'utf8')
       .split('\n')
@@ -74,7 +75,7 @@ describe('installing, with stand-ins for pip, npm and the compiler', () => {
     writeFileSync(join(home, 'go'), '');
 
     const { stdout: folder } = await first.output;
-    expect(basename(folder)).toBe(`tensorflow-2.20.0-tfjs-4.22.0-${process.platform}-${process.arch}-cpu`);
+    expect(basename(folder)).toBe(`tensorflow-2.22.1-tfjs-4.22.0-${process.platform}-${process.arch}-cpu`);
     expect(await second.output).toEqual({ stdout: folder, stderr: 'Waiting for another set-up to finish\n' });
     expect(calls('python3')).toHaveLength(1);
 
@@ -87,7 +88,7 @@ describe('installing, with stand-ins for pip, npm and the compiler', () => {
     expect((await install().output).stdout).toBe('');
     standIn('c++', '');
     const { stdout: folder } = await install().output;
-    expect(calls('python3')).toHaveLength(2);
+    expect(calls('python3')).toHaveLength(1);
     expect(readdirSync(dirname(folder)).sort()).toEqual(['setup.lock', 'setup.log', basename(folder)]);
   });
 
@@ -101,27 +102,63 @@ describe('installing, with stand-ins for pip, npm and the compiler', () => {
   });
 
   test('a platform without a wheel is told which ones have one', async () => {
-    const { stdout } = await install("Object.defineProperty(process, 'arch', { value: 'riscv64' });").output;
+    const { stdout } = await install({}, "Object.defineProperty(process, 'arch', { value: 'riscv64' });").output;
     expect(stdout).toMatch(/^ExplainedError: .* no build for \w+ riscv64; use Linux.*$/);
   });
 
   test.each([
     ['pip could not download tensorflow', 'python3', 'echo the real cause >&2; exit 1'],
-    ['npm could not install @tensorflow/tfjs-node-gpu@4.22.0', 'npm', 'echo the real cause; exit 1'],
+    ['npm could not install @tensorflow/tfjs-node-gpu', 'npm', 'echo the real cause; exit 1'],
     ['The binding to TensorFlow did not compile', 'c++', 'echo the real cause >&2; exit 1'],
     ['TensorFlow does not load on this machine', 'npm', npm('throw new Error("the real cause")')],
   ])('"%s" is one line that points to the log', async (opening, program, body) => {
     standIn(program, body);
     const { stdout } = await install().output;
-    expect(stdout).toContain(`ExplainedError: ${opening}`);
-    const log = /^.*; see (.*setup\.log) .*$/.exec(stdout)?.[1] ?? '';
+    expect(stdout).toContain(`Error: ${opening}`);
+    const log = /^.*\. See (.*setup\.log) .*$/.exec(stdout)?.[1] ?? '';
     expect(readFileSync(log, 'utf8')).toContain('the real cause');
-    expect(readdirSync(dirname(log)).sort()).toEqual(['setup.lock', 'setup.log']);
+    expect(readdirSync(dirname(log)).filter((name) => name.endsWith('-cpu'))).toEqual([]);
   });
 
+  test('a build that failed is tried again only by setup, with the wheel that it had downloaded', async () => {
+    standIn('c++', 'exit 1');
+    const { stdout: failure } = await install().output;
+    standIn('c++', '');
+    expect(await install().output).toEqual({ stdout: failure, stderr: '' });
+    expect(calls('c++')).toHaveLength(1);
+
+    const { stdout: folder } = await install({ retry: true }).output;
+    expect(calls('python3')).toHaveLength(1);
+    expect(readdirSync(dirname(folder)).sort()).toEqual(['setup.lock', 'setup.log', basename(folder)]);
+  });
+
+  test('a download that failed is tried again by any command', async () => {
+    standIn('python3', 'exit 1');
+    await install().output;
+    standIn('python3', PIP);
+    expect(existsSync((await install().output).stdout)).toBe(true);
+  });
+
+  test('a damaged wheel is not kept', async () => {
+    standIn('python3', `${PIP}; echo broken > "$2/stand-in.whl"`);
+    expect((await install().output).stdout).toContain('could not be set up');
+    standIn('python3', PIP);
+    expect(existsSync((await install({ retry: true }).output).stdout)).toBe(true);
+  });
+
+  test.runIf(process.platform === 'linux' && process.arch === 'x64')(
+    'the CUDA build can be installed with no GPU, and is used from then on',
+    async () => {
+      const { stdout: folder } = await install({ cuda: true }).output;
+      expect(folder).toMatch(/-cuda$/);
+      expect(calls('python3').join()).toContain('nvidia-cublas-cu12');
+      expect(await install().output).toEqual({ stdout: folder, stderr: '' });
+    },
+  );
+
   test.runIf(process.platform === 'linux' && process.arch === 'x64').each([
-    ['echo "GPU 0: Stand-in (UUID: GPU-0)"', 'tensorflow==2.20.0'],
-    ['echo "No devices were found"; exit 6', 'tensorflow-cpu==2.20.0'],
+    ['echo "GPU 0: Stand-in (UUID: GPU-0)"', 'tensorflow==2.22.1'],
+    ['echo "No devices were found"; exit 6', 'tensorflow-cpu==2.22.1'],
   ])('where nvidia-smi does `%s`, pip is asked for %s', async (answer, requirement) => {
     standIn('nvidia-smi', answer);
     standIn('python3', 'exit 1');

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 
+// In the oneDNN of TensorFlow 2.20, a signal during a product overwrote the heap (uxlfoundation/oneDNN issue 4845).
 test('signals during matrix products harm nothing, reach their listeners, and still stop child processes', async () => {
   const script = join(import.meta.dirname, '../support/signalled-products.ts');
   // With one thread, every product runs on the thread that signals are sent to.

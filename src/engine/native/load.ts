@@ -1,13 +1,17 @@
+import { closeSync, openSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { constants, devNull } from 'node:os';
 import { join } from 'node:path';
 import util from 'node:util';
 import { ExplainedError, messageOf } from '../../errors.ts';
-import { divertSignals } from './signals.ts';
+import { ffi } from '../ffi.ts';
 import { TFJS_NODE } from './target.ts';
 
 // Paths inside an installed folder.
 export const TFJS_NODE_FOLDER: string = join('node_modules', TFJS_NODE);
 export const BINDING: string = join(TFJS_NODE_FOLDER, 'lib/napi-v8/tfjs_binding.node');
+
+const STDERR = 2;
 
 const require = createRequire(import.meta.url);
 
@@ -17,13 +21,32 @@ export function loadNative(folder: string, options: { useGpu: boolean }): typeof
   process.env.TF_FORCE_GPU_ALLOW_GROWTH ??= 'true';
   process.env.TF_CPP_MIN_LOG_LEVEL ??= '2';
   if (!options.useGpu) process.env.CUDA_VISIBLE_DEVICES = '-1';
-  // tfjs-node calls these two, which Node 22 warns about and Node 23 removed.
+  // tfjs-node calls these two, which Node no longer has.
   Object.assign(util, { isArray: Array.isArray, isNullOrUndefined: (value: unknown): boolean => value == null });
-  divertSignals();
   try {
+    loadFrameworkQuietly(folder);
     return require(join(folder, TFJS_NODE_FOLDER));
   } catch (error) {
     const [cause] = messageOf(error).split('\n');
     throw new ExplainedError(`The native backend does not load (${cause}); delete ${folder}, then run \`raps setup\`.`);
   }
+}
+
+export function libraryPath(part: 'cc' | 'framework'): string {
+  return `tensorflow/libtensorflow_${part}.${process.platform === 'darwin' ? '2.dylib' : 'so.2'}`;
+}
+
+/** This library prints two lines about oneDNN as it loads, before it reads its log level. */
+function loadFrameworkQuietly(folder: string): void {
+  const { dlopen, dup, dup2 } = ffi.dlopen(null, {
+    dlopen: { arguments: ['string', 'int32'], return: 'pointer' },
+    dup: { arguments: ['int32'], return: 'int32' },
+    dup2: { arguments: ['int32', 'int32'], return: 'int32' },
+  }).functions;
+  const [stderr, nowhere] = [dup(STDERR), openSync(devNull, 'w')];
+  dup2(nowhere, STDERR);
+  // Node's own handle would unload the library at exit, which crashes. If this fails, `require` gives the reason.
+  dlopen(join(folder, libraryPath('framework')), constants.dlopen.RTLD_LAZY);
+  dup2(stderr, STDERR);
+  for (const descriptor of [stderr, nowhere]) closeSync(descriptor);
 }

@@ -4,8 +4,7 @@ import { join } from 'node:path';
 import { ExplainedError } from '../../errors.ts';
 import { cacheFolder, packageRoot } from '../../paths.ts';
 
-/** Later versions print two log lines as they load, whatever the log level. */
-export const TENSORFLOW_VERSION = '2.20.0';
+export const TENSORFLOW_VERSION = '2.22.1';
 
 const manifest = JSON.parse(readFileSync(join(packageRoot, 'package.json'), 'utf8'));
 export const TFJS_NODE = '@tensorflow/tfjs-node-gpu';
@@ -15,23 +14,22 @@ export const TFJS_NODE_VERSION: string = manifest.optionalDependencies[TFJS_NODE
 export interface Target {
   folder: string;
   wheel: string;
-  platformTag: string;
   cuda: boolean;
 }
 
-const WHEELS: Record<string, Pick<Target, 'wheel' | 'platformTag'>> = {
-  'linux-x64-cuda': { wheel: 'tensorflow', platformTag: 'manylinux2014_x86_64' },
-  'linux-x64-cpu': { wheel: 'tensorflow-cpu', platformTag: 'manylinux2014_x86_64' },
-  'linux-arm64-cpu': { wheel: 'tensorflow', platformTag: 'manylinux2014_aarch64' },
-  'darwin-arm64-cpu': { wheel: 'tensorflow', platformTag: 'macosx_12_0_arm64' },
+const WHEELS: Record<string, string> = {
+  'linux-x64-cuda': 'tensorflow',
+  'linux-x64-cpu': 'tensorflow-cpu',
+  'linux-arm64-cpu': 'tensorflow',
+  'darwin-arm64-cpu': 'tensorflow',
 };
 
 export function cudaTarget(): Target | undefined {
-  return target('cuda');
+  return findTarget('cuda');
 }
 
 export function cpuTarget(): Target {
-  const found = target('cpu');
+  const found = findTarget('cpu');
   if (found) return found;
   throw new ExplainedError(
     `The native backend has no build for ${process.platform} ${process.arch}; ` +
@@ -39,10 +37,10 @@ export function cpuTarget(): Target {
   );
 }
 
-function target(flavour: 'cpu' | 'cuda'): Target | undefined {
+function findTarget(flavour: 'cpu' | 'cuda'): Target | undefined {
   const name = `${process.platform}-${process.arch}-${flavour}`;
   const folder = join(cacheFolder, 'native', `tensorflow-${TENSORFLOW_VERSION}-tfjs-${TFJS_NODE_VERSION}-${name}`);
-  return WHEELS[name] && { ...WHEELS[name], folder, cuda: flavour === 'cuda' };
+  return WHEELS[name] ? { wheel: WHEELS[name], folder, cuda: flavour === 'cuda' } : undefined;
 }
 
 export function hasNvidiaGpu(): boolean {
