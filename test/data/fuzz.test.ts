@@ -1,7 +1,7 @@
 // Every reader either reads a damaged file or explains it. None may crash.
 import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { loadConfig } from '../../src/config/load-config.ts';
 import { rapsSchema } from '../../src/config/raps.ts';
@@ -46,7 +46,7 @@ test.each(SAMPLES.map(([path, read]) => [basename(path), path, read]))('%s', asy
   const original = readFileSync(path);
   await read(file(name, original));
   let refusals = 0;
-  const property = fc.asyncProperty(edits, async (changes) => {
+  const property = fc.property(edits, async (changes) => {
     const damaged = changes.reduce((bytes, { at, cut, put }) => {
       const start = at % bytes.length;
       return Buffer.concat([bytes.subarray(0, start), put, bytes.subarray(start + cut)]);

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { zipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
 import { splitCells } from '../../src/data/label-cells.ts';
@@ -121,7 +121,7 @@ describe('labels typed into one cell', () => {
     expect(split(cells, known)).toEqual(expected);
   });
 
-  test('any separator gives the lists back, once each label has stood alone', () => {
+  test('any separator gives the lists back, once each label has stood alone', async () => {
     const labels = ['Health', 'Food', SYSTEMS, WASH, 'Impact->Driver', 'Shock/Event'];
     const rows = fc.array(fc.shuffledSubarray(labels, { minLength: 2 }));
     const property = fc.property(rows, fc.constantFrom(',', ', ', '; ', '|', '\n'), (lists, separator) => {
@@ -129,6 +129,6 @@ describe('labels typed into one cell', () => {
       const found = splitCells([...labels, ...cells], []);
       expect(cells.map((cell) => found.get(cell)?.map((label) => label.trim()))).toEqual(lists);
     });
-    fc.assert(property, { seed: 1 });
+    await fc.assert(property, { seed: 1 });
   });
 });

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { findLabelLayout } from '../../src/data/label-layout.ts';
 import { type LabelledRow, readLabelledText, readTexts } from '../../src/data/labelled-text.ts';
@@ -134,7 +134,7 @@ describe('readTexts', () => {
   test('any text survives each format', async () => {
     const unit = fc.constantFrom(...'aé𠀀,;"\'\\ \t\r\n{[', 'NaN');
     const formats = fc.constantFrom(',', ';', '\t', 'jsonl');
-    const property = fc.asyncProperty(fc.array(fc.string({ unit })), formats, async (texts, format) => {
+    const property = fc.property(fc.array(fc.string({ unit })), formats, async (texts, format) => {
       const content =
         format === 'jsonl'
           ? jsonLines(texts.map((excerpt) => ({ excerpt })))

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { labelKey, parseLabels } from '../../src/data/labels.ts';
 
@@ -26,11 +26,11 @@ test.each([1, true, { a: 1 }, [0, 1, 0], [['a']], '[0, 1]', '[a, b]', "['a', 'b"
   (cell) => expect(parseLabels(cell)).toBeUndefined(),
 );
 
-test('a list reads the same written out as text', () => {
+test('a list reads the same written out as text', async () => {
   const property = fc.property(fc.array(fc.string({ unit: 'grapheme' })), (labels) => {
     expect(parseLabels(JSON.stringify(labels))).toEqual(parseLabels(labels));
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 test('spellings of one label share a key', () => {

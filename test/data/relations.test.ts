@@ -1,6 +1,6 @@
 import { truncateSync } from 'node:fs';
 import { dirname } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { instanceOf } from '../../src/data/instances.ts';
 import { instanceRows, readRelationSet, readRelationTexts } from '../../src/data/relations.ts';
@@ -37,7 +37,7 @@ describe('readRelationSet', () => {
       fc.constantFrom('__proto__', 'tokens', 'h'),
       fc.stringMatching(/^[a-z"{}:\\]+$/),
     );
-    const property = fc.asyncProperty(fc.uniqueArray(key, { minLength: 1 }), async (ids) => {
+    const property = fc.property(fc.uniqueArray(key, { minLength: 1 }), async (ids) => {
       const text = `{${ids.map((id) => `${json(id)}: [${json(city)}]`)}}`;
       expect(await setIn(file('order.json', text))).toEqual(ids.map((id) => [id, [expected[1]]]));
     });

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
 import { nearDuplicates } from '../../src/experiments/data-warnings.ts';
@@ -8,7 +8,7 @@ const shares = { validation: 0.1, test: 0.1, seed: 0 };
 const rowsOf = (count: number) =>
   range(count).map((row) => ({ text: `t${row}`, document: `d${row >> 2}`, labels: [] }));
 
-test('every row goes to one side, with its document and its equals', () => {
+test('every row goes to one side, with its document and its equals', async () => {
   const row = fc.record({
     text: fc.nat(300).map(String),
     document: fc.option(fc.nat(60).map(String), { nil: undefined }),
@@ -22,7 +22,7 @@ test('every row goes to one side, with its document and its equals', () => {
       expect(new Set(own).size).toBe(own.length);
     }
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 test('the shares are met, and depend on the seed but not on the order of rows', () => {

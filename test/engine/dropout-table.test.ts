@@ -1,11 +1,11 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { range, rowsOf } from '../../src/collections.ts';
 import { outcomes } from '../../src/engine/native/dropout.ts';
 
 const ROWS = 60_000;
 
-test('each way that eight entries can fall has the share of the table that independence gives it', () => {
+test('each way that eight entries can fall has the share of the table that independence gives it', async () => {
   const property = fc.property(fc.integer({ min: 1, max: 999 }), (thousandths) => {
     const rate = thousandths / 1000;
     const rows = rowsOf(outcomes(rate, 8), ROWS);
@@ -17,5 +17,5 @@ test('each way that eight entries can fall has the share of the table that indep
     });
     for (const column of range(8)) expect(rows.filter((row) => row[column] === 0).length).toBe(60 * thousandths);
   });
-  fc.assert(property, { seed: 1, numRuns: 12, examples: [[100], [150], [500]] });
+  await fc.assert(property, { seed: 1, numRuns: 12, examples: [[100], [150], [500]] });
 });

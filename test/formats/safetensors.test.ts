@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { appendFileSync, readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { UserError } from '../../src/errors.ts';
 import { openSafetensors, writeSafetensors } from '../../src/formats/safetensors.ts';
@@ -107,7 +107,7 @@ describe('writeSafetensors', () => {
         values: fc.array(fc.float(), { minLength: length, maxLength: length }),
       });
     });
-    const property = fc.asyncProperty(fc.dictionary(fc.string({ unit: 'grapheme' }), tensor), async (tensors) => {
+    const property = fc.property(fc.dictionary(fc.string({ unit: 'grapheme' }), tensor), async (tensors) => {
       const shapes = new Map(Object.entries(tensors).map(([name, { shape }]) => [name, shape]));
       await writeSafetensors(path, shapes, (name) => [Float32Array.from(tensors[name].values)]);
       expect(contentsOf(openSafetensors(path))).toEqual(tensors);

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
 import type { Tokenizer } from '../../src/formats/tokenizer.ts';
@@ -8,7 +8,7 @@ import { TextMaker } from '../../src/models/adapters/texts.ts';
 /** Each character is a token, whose id is its position. */
 const tokenizer = { cls: -1, sep: -2, encode: (text: string) => range(text.length) } as Tokenizer;
 
-test('passages are full, overlap, and cover a text to its end', () => {
+test('passages are full, overlap, and cover a text to its end', async () => {
   const property = fc.property(
     fc.integer({ min: 1, max: 300 }),
     fc.integer({ min: 8, max: 60 }),
@@ -23,7 +23,7 @@ test('passages are full, overlap, and cover a text to its end', () => {
       }
     },
   );
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 test('an empty text has no passages', () => {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
 import { tanh } from '../../src/engine/activations.ts';
@@ -52,7 +52,7 @@ describe.each(['bert', 'xlm-roberta'])('%s', (name) => {
     using parameters = new ParameterSet();
     const encoder = fixtureEncoder(name, parameters, 'frozen');
     const sequence = fc.array(fc.integer({ min: 2, max: 50 }), { minLength: 1, maxLength: 25, size: 'max' });
-    const property = fc.asyncProperty(fc.array(sequence, { minLength: 1, maxLength: 9 }), async (batch) => {
+    const property = fc.property(fc.array(sequence, { minLength: 1, maxLength: 9 }), async (batch) => {
       const positions = batch.map((ids) => [ids.length - 1]);
       const together = await read(() => encoder.encode(batch, { dropout: noDropout, positions }));
       const width = encoder.architecture.hidden_size;

@@ -3,7 +3,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'n
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { isObject } from '../../src/data/json.ts';
 import { loadTokenizer } from '../../src/formats/tokenizer.ts';
@@ -44,7 +44,7 @@ interface Corpus<Item> {
 }
 
 const scratch = mkdtempSync(join(tmpdir(), 'tokenizer-'));
-const corpus = gatherCorpus();
+const corpus = await gatherCorpus();
 const corpusFile = join(scratch, 'corpus.json');
 writeFileSync(corpusFile, JSON.stringify(corpus));
 afterAll(() => rmSync(scratch, { recursive: true }));
@@ -80,10 +80,10 @@ async function expectRustIds(folder: string): Promise<void> {
   }
 }
 
-function gatherCorpus(): Corpus<string> {
+async function gatherCorpus(): Promise<Corpus<string>> {
   const sentences = SENTENCES.flatMap((text) => [text, text.normalize('NFD'), text.toUpperCase()]);
   const characters = fc.constantFrom(...new Set(sentences.join('')));
-  const mixtures = fc.sample(fc.string({ unit: characters, maxLength: 12 }), { seed: 1, numRuns: 3000 });
+  const mixtures = await fc.sample(fc.string({ unit: characters, maxLength: 12 }), { seed: 1, numRuns: 3000 });
   const texts = new Set([...sentences, ...mixtures]);
   const words = new Set([...texts].flatMap((text) => text.split(' ')));
   const collect = (value: unknown, key?: string): void => {

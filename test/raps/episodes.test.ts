@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
 import { Random } from '../../src/engine/random.ts';
@@ -16,7 +16,7 @@ const relations: Relation[] = range(8).map((relation) => ({
 
 const upTo = (max: number, min = 1): fc.Arbitrary<number> => fc.integer({ min, max });
 
-test('an episode has different relations and sentences, and labels that point to the right ones', () => {
+test('an episode has different relations and sentences, and labels that point to the right ones', async () => {
   const shapes = fc.record({ ways: upTo(8, 2), shots: upTo(4), queries: upTo(3) });
   const property = fc.property(shapes, fc.nat(), (shape, seed) => {
     const { support, queries, labels, relations: texts } = sampleEpisode(relations, shape, new Random(seed));
@@ -28,7 +28,7 @@ test('an episode has different relations and sentences, and labels that point to
     );
     expect(queries.map(({ ids }) => ids[0])).toEqual(labels.map((label) => chosen[label]));
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 const stepOf = (model, batch_size, step = 0) =>

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { accuracyWithNone, trialOf, tuneNoneThreshold } from '../../src/models/raps/none.ts';
 
@@ -17,9 +17,9 @@ test('a right relation counts only if it reaches the threshold, and "none" only 
   expect(accuracyWithNone(trials, 3, 0.15)).toBeCloseTo(0.85 * (1 / 4) + 0.15 * (3 / 4));
 });
 
-test('no threshold beats the tuned one', () => {
+test('no threshold beats the tuned one', async () => {
   const scores = fc.array(fc.integer({ min: -5, max: 5 }), { minLength: 3, maxLength: 3 });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(scores, { minLength: 1 }), fc.integer({ min: -6, max: 6 }), (queries, rival) => {
       const trials = queries.map((own) => trialOf(own, 0));
       const total = (threshold) => accuracyWithNone(trials, threshold, 0.15) + accuracyWithNone(trials, threshold, 0.5);

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { Instance, Span } from '../../src/data/mentions.ts';
 import { loadTokenizer } from '../../src/formats/tokenizer.ts';
@@ -34,7 +34,7 @@ test('an entity closes before its neighbour opens', () => {
   });
 });
 
-test('markers enclose exactly their entity, and nothing else changes', () => {
+test('markers enclose exactly their entity, and nothing else changes', async () => {
   const property = fc.property(instances, (instance) => {
     const { tokens, head, tail } = instance;
     const { ids } = new TextMaker(tokenizer, 1000).sentence(instance);
@@ -45,10 +45,10 @@ test('markers enclose exactly their entity, and nothing else changes', () => {
     expect(between(0)).toEqual(piecesOf(...tokens.slice(head.start, head.end)));
     expect(between(2)).toEqual(piecesOf(...tokens.slice(tail.start, tail.end)));
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
-test('a shortened sentence fills its room, in order, and keeps all four markers', () => {
+test('a shortened sentence fills its room, in order, and keeps all four markers', async () => {
   const property = fc.property(instances, fc.integer({ min: 8, max: 40 }), (instance, maxLength) => {
     const whole = new TextMaker(tokenizer, 1000).sentence(instance).ids;
     const { ids, halves, shortened } = new TextMaker(tokenizer, maxLength).sentence(instance);
@@ -58,7 +58,7 @@ test('a shortened sentence fills its room, in order, and keeps all four markers'
     const rest = [...whole];
     for (const id of ids) expect(rest.splice(0, rest.indexOf(id) + 1)).toContain(id);
   });
-  fc.assert(property, { seed: 2 });
+  await fc.assert(property, { seed: 2 });
 });
 
 test('a relation is its name and description, cut to fit', () => {
@@ -68,7 +68,7 @@ test('a relation is its name and description, cut to fit', () => {
   expect(texts.relation({ name: 'a', description: 'b '.repeat(9) }).ids).toEqual([cls, a, sep, b, b, b, b, sep]);
 });
 
-test('a span runs from the opening marker to the closing one, in a shortened sentence too', () => {
+test('a span runs from the opening marker to the closing one, in a shortened sentence too', async () => {
   const brackets = markerIds(tokenizer, 'spans');
   const property = fc.property(instances, fc.integer({ min: 8, max: 60 }), (instance, maxLength) => {
     const marked = new TextMaker(tokenizer, maxLength).sentence(instance).ids;
@@ -78,5 +78,5 @@ test('a span runs from the opening marker to the closing one, in a shortened sen
       [...marked.keys()].slice(marked.indexOf(open), marked.indexOf(close) + 1);
     expect(halves).toEqual([between(markers[0], markers[1]), between(markers[2], markers[3])]);
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
 import { Random } from '../../src/engine/random.ts';
@@ -6,13 +6,13 @@ import { batcher } from '../../src/experiments/humset/task.ts';
 
 const size = fc.integer({ min: 1, max: 40 });
 
-test('a sample is the start of a shuffle, and depends on the keys alone', () => {
+test('a sample is the start of a shuffle, and depends on the keys alone', async () => {
   const property = fc.property(size, size, fc.nat(), (length, count, seed) => {
     const shuffled = new Random(seed).sample(range(length), length);
     expect(shuffled.toSorted((a, b) => a - b)).toEqual(range(length));
     expect(new Random(seed).sample(range(length), Math.min(count, length))).toEqual(shuffled.slice(0, count));
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 test('every order is about as likely', () => {
@@ -26,7 +26,7 @@ test('every order is about as likely', () => {
   for (const count of counts.values()) expect(Math.abs(count - 1000)).toBeLessThan(116);
 });
 
-test("an epoch has each row once, and a step's batch does not depend on the steps before it", () => {
+test("an epoch has each row once, and a step's batch does not depend on the steps before it", async () => {
   const property = fc.property(size, size, fc.nat(), (length, batchSize, seed) => {
     const rows = range(length).map((row) => ({ text: String(row), lang: undefined, labels: [] }));
     const steps = Math.ceil(length / batchSize);
@@ -36,5 +36,5 @@ test("an epoch has each row once, and a step's batch does not depend on the step
     if (length > 12) expect(epochs[0]).not.toEqual(epochs[1]);
     expect(range(2 * steps).map((step) => batcher(rows, batchSize, seed)(step))).toEqual(batches);
   });
-  fc.assert(property, { seed: 2, numRuns: 50 });
+  await fc.assert(property, { seed: 2, numRuns: 50 });
 });

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
 import type { Training } from '../../src/config/common.ts';
@@ -17,13 +17,13 @@ test('the rate rises, then falls or stays', () => {
   expect(rates(2, 0)).toEqual([8, 4]);
 });
 
-test('whatever the warm-up, only the first step may have no rate, and none exceeds the peak', () => {
+test('whatever the warm-up, only the first step may have no rate, and none exceeds the peak', async () => {
   const property = fc.property(fc.integer({ min: 1, max: 60 }), fc.nat(80), (total, warmup) => {
     const all = rates(total, warmup);
     expect(all.slice(1).every((rate) => rate > 0 && rate <= 8)).toBe(true);
     expect(all.indexOf(Math.max(...all))).toBe(Math.min(warmup, total - 1));
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 test('part of an epoch rounds up', () => {
