@@ -31,10 +31,13 @@ export function findTestInputs(folder: string): TestInput[] {
   const names = readdirSync(folder).filter((name) => !name.startsWith('.'));
   return [5, 10].flatMap((ways) =>
     [1, 5].map((shots) => {
-      const ending = `input-${ways}-${shots}.json`;
-      const found = names.filter((name) => name.toLowerCase().endsWith(ending));
-      if (found.length === 0)
-        throw new UserError(`${folder} has no file named like test_wiki_${ending}. A submission needs all four.`);
+      const endings = [`input-${ways}-${shots}.json`, `${ways}-${shots}-test-relid.json`];
+      const found = names.filter((name) => endings.some((ending) => name.toLowerCase().endsWith(ending)));
+      if (found.length === 0) {
+        throw new UserError(
+          `${folder} has no file named like test_wiki_${endings.join(' or ')}. A submission needs all four.`,
+        );
+      }
       if (found.length > 1)
         throw new UserError(`${folder} has both ${found.join(' and ')}. Keep each test set in a folder of its own.`);
       return { path: join(folder, found[0]), ways, shots };
@@ -49,7 +52,7 @@ export function readTestEpisodes({ path, ways, shots }: TestInput): TestEpisode[
   }
   return episodes.map((episode, index) => {
     const place = `${path}, episode ${index + 1}`;
-    const listOf = (value: unknown, length: number, what: string): unknown[] => {
+    const requireList = (value: unknown, length: number, what: string): unknown[] => {
       if (Array.isArray(value) && value.length === length) return value;
       throw new UserError(
         `${place}: ${what} must be a list of ${length}, as the file's name says, and is ${shown(value)}.`,
@@ -61,17 +64,17 @@ export function readTestEpisodes({ path, ways, shots }: TestInput): TestEpisode[
       relation,
     } = isObject(episode) ? episode : ({} as Record<string, unknown>);
     return {
-      support: listOf(support, ways, '"meta_train"').map((set) =>
-        listOf(set, shots, 'each entry of "meta_train"').map((instance) => instanceOf(rowOf(instance, place))),
+      support: requireList(support, ways, '"meta_train"').map((set) =>
+        requireList(set, shots, 'each entry of "meta_train"').map((instance) => instanceOf(rowOf(instance, place))),
       ),
       query: instanceOf(rowOf(query, `${place}, "meta_test"`)),
-      relations: relation === undefined ? undefined : listOf(relation, ways, '"relation"').map(String),
+      relations: relation === undefined ? undefined : requireList(relation, ways, '"relation"').map(String),
     };
   });
 }
 
 /** The zip to upload: for each input, a flat list of 0-based indices into its episodes' relations. */
-export function submissionOf(answers: Map<TestInput, number[]>): Uint8Array {
+export function zipSubmission(answers: Map<TestInput, number[]>): Uint8Array {
   const files = [...answers].map(([{ ways, shots }, indices]) => [
     `pred-${ways}-${shots}.json`,
     Buffer.from(JSON.stringify(indices)),

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { UserError } from '../errors.ts';
+import { download } from '../hub/download.ts';
 import { fetchSnapshot } from '../hub/snapshot.ts';
 import { cacheFolder } from '../paths.ts';
 import { isDatasetReference } from './dataset-reference.ts';
-import { download } from './download.ts';
 
 export interface FewRelSource {
   baseUrl: string;

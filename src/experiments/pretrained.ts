@@ -6,6 +6,7 @@ import { UserError } from '../errors.ts';
 import { hashFile, isFile, writeJson } from '../files.ts';
 import { type Architecture, familyOf, firstPosition, readArchitecture } from '../formats/architecture.ts';
 import { commitOf, type EncoderReference, fingerprintOf, isRandom, RANDOM } from '../formats/encoder-reference.ts';
+import { hashWeights } from '../formats/shards.ts';
 import type { TensorFile } from '../formats/tensor-file.ts';
 import { loadTokenizer, type Tokenizer } from '../formats/tokenizer.ts';
 import { openWeights } from '../formats/weights.ts';
@@ -29,14 +30,9 @@ export async function findEncoder(config: EncoderConfig, seed: number): Promise<
   if (weights && !isFile(weights)) {
     throw new UserError(`encoder.weights: there is no file ${weights}. Give a safetensors or PyTorch checkpoint.`);
   }
-  const found = await resolveModel(model, { revision, weights: init === 'pretrained' && !weights });
-  const architecture = readArchitecture(found.folder);
-  const longest = architecture.max_position_embeddings - firstPosition(architecture);
-  if (config.max_length > longest) {
-    throw new UserError(
-      `encoder.max_length is ${config.max_length}, but ${model} reads at most ${longest} tokens. Lower it.`,
-    );
-  }
+  const checkConfig = (folder: string): Architecture => readSuitableArchitecture(folder, config);
+  const found = await resolveModel(model, { revision, weights: init === 'pretrained' && !weights, checkConfig });
+  const architecture = checkConfig(found.folder);
   if (init === 'random') {
     notice('The encoder starts from random weights, as encoder.init is random.');
     const configHash = await hashFile(join(found.folder, 'config.json'));
@@ -44,9 +40,16 @@ export async function findEncoder(config: EncoderConfig, seed: number): Promise<
   }
 
   const weightsFile = (weights ?? found.weightsFile) as string;
-  const reference: EncoderReference = { model, revision: found.revision ?? (await hashFile(weightsFile)) };
-  if (weights) reference.weights = { path: weights, hash: await hashFile(weights) };
+  const reference: EncoderReference = { model, revision: found.revision ?? (await hashWeights(weightsFile)) };
+  if (weights) reference.weights = { path: weights, hash: await hashWeights(weights) };
   return { reference, folder: found.folder, architecture, weightsFile };
+}
+
+function readSuitableArchitecture(folder: string, { model, max_length }: EncoderConfig): Architecture {
+  const architecture = readArchitecture(folder);
+  const longest = architecture.max_position_embeddings - firstPosition(architecture);
+  if (max_length <= longest) return architecture;
+  throw new UserError(`encoder.max_length is ${max_length}, but ${model} reads at most ${longest} tokens. Lower it.`);
 }
 
 export function tokenizerOf({ folder, architecture }: Pretrained): Tokenizer {
@@ -71,7 +74,7 @@ export async function findFrozenWeights(reference: EncoderReference): Promise<st
   const commit = commitOf(reference);
   const file =
     weights?.path ?? ((await resolveModel(model, { revision: commit, weights: true })).weightsFile as string);
-  if ((weights || !commit) && (await hashFile(file)) !== fingerprintOf(reference)) {
+  if ((weights || !commit) && (await hashWeights(file)) !== fingerprintOf(reference)) {
     throw new UserError(`${file} has changed since this model was trained on it. Restore the original weights.`);
   }
   return file;

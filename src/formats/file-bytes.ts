@@ -8,8 +8,10 @@ const BYTES_PER_READ = 2 ** 30;
 export class FileBytes {
   readonly size: number;
   private readonly whenOpened: Stats;
+  readonly path: string;
 
-  constructor(readonly path: string) {
+  constructor(path: string) {
+    this.path = path;
     const stats = this.explained(() => statSync(path, { throwIfNoEntry: false }));
     if (!stats) throw new UserError(`${path}: no such file. Check the path to the weights.`);
     if (!stats.isFile()) throw new UserError(`${path} is not a file. Give the path of the weights file itself.`);

@@ -57,13 +57,13 @@ function locate(file: FileBytes, name: string, view: TensorView, ranges: Map<str
 /** One folder holds the pickle in `data.pkl`, and each storage in `data/KEY`. */
 async function readZip(file: FileBytes): Promise<Checkpoint> {
   const entries = await listZip(file);
-  const contentOf = (name: string): Buffer | undefined => {
+  const readEntry = (name: string): Buffer | undefined => {
     const range = entries.get(name);
     return range && Buffer.from(file.read(range.position, range.length));
   };
-  const pickle = contentOf('data.pkl');
+  const pickle = readEntry('data.pkl');
   if (!pickle) throw notFromTorchSave(file);
-  if (contentOf('byteorder')?.toString() === 'big') {
+  if (readEntry('byteorder')?.toString() === 'big') {
     throw new UserError(`${file.path} is big-endian. Load it in PyTorch on this machine and save it again.`);
   }
   const storages = [...entries].filter(([name]) => name.startsWith('data/'));
@@ -91,8 +91,11 @@ async function listZip(file: FileBytes): Promise<Map<string, ByteRange>> {
 
 /** With yauzl's own reader, a damaged offset throws inside a callback, where nothing can catch it. */
 class ZipSource extends yauzl.RandomAccessReader {
-  constructor(private readonly file: FileBytes) {
+  private readonly file: FileBytes;
+
+  constructor(file: FileBytes) {
     super();
+    this.file = file;
   }
 
   override read(

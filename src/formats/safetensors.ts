@@ -39,14 +39,14 @@ export function openSafetensors(path: string): TensorFile {
 export async function writeSafetensors(
   path: string,
   shapes: ReadonlyMap<string, number[]>,
-  piecesOf: (name: string) => AsyncIterable<Float32Array> | Float32Array[],
+  readPieces: (name: string) => AsyncIterable<Float32Array> | Float32Array[],
 ): Promise<void> {
   const file = await open(path, 'w');
   try {
     await file.appendFile(encodeHeader(shapes));
     for (const [name, shape] of shapes) {
       let written = 0;
-      for await (const values of piecesOf(name)) {
+      for await (const values of readPieces(name)) {
         await file.appendFile(new Uint8Array(values.buffer, values.byteOffset, values.byteLength));
         written += values.length;
       }

@@ -23,8 +23,8 @@ export interface StoredTensor {
 const FLOAT_DECODERS: Partial<Record<ElementType, (bytes: ArrayBuffer) => Float32Array>> = {
   F64: (bytes) => new Float32Array(new Float64Array(bytes)),
   F32: (bytes) => new Float32Array(bytes),
-  F16: widenBy(float16Value),
-  BF16: widenBy(bfloat16Value),
+  F16: (bytes) => new Float32Array(new Float16Array(bytes)),
+  BF16: decodeBfloat16,
 };
 
 export function isFloat(type: ElementType): boolean {
@@ -85,28 +85,9 @@ function inRowMajorOrder(stored: Float32Array, { shape, strides }: StoredTensor)
   return values;
 }
 
-/** Makes a decoder for a 16-bit type, which looks each element up among all 65,536 values. */
-function widenBy(value: (bits: number) => number): (bytes: ArrayBuffer) => Float32Array {
-  let table: Float32Array | undefined;
-  return (bytes) => {
-    table ??= Float32Array.from({ length: 2 ** 16 }, (_, bits) => value(bits));
-    const narrow = new Uint16Array(bytes);
-    const wide = new Float32Array(narrow.length);
-    for (let index = 0; index < narrow.length; index++) wide[index] = table[narrow[index]];
-    return wide;
-  };
-}
-
-/** A sign, 5 bits of exponent and 10 of fraction. */
-function float16Value(bits: number): number {
-  const sign = bits >> 15 ? -1 : 1;
-  const exponent = (bits >> 10) & 31;
-  const fraction = (bits & 1023) / 1024;
-  if (exponent === 31) return fraction === 0 ? sign * Infinity : NaN;
-  return exponent === 0 ? sign * fraction * 2 ** -14 : sign * (1 + fraction) * 2 ** (exponent - 15);
-}
-
-/** The upper half of a float32. */
-function bfloat16Value(bits: number): number {
-  return new Float32Array(Uint32Array.of(bits << 16).buffer)[0];
+/** A bfloat16 is the upper half of a float32. */
+function decodeBfloat16(bytes: ArrayBuffer): Float32Array {
+  const bits = new Uint32Array(new Uint16Array(bytes));
+  for (let index = 0; index < bits.length; index++) bits[index] <<= 16;
+  return new Float32Array(bits.buffer);
 }

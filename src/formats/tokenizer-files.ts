@@ -28,17 +28,30 @@ export interface ComponentSpec extends JsonObject {
   pretokenizers?: ComponentSpec[];
 }
 
+interface AddedToken {
+  id: number;
+  content: string;
+  special?: boolean;
+}
+
 /** The content of `tokenizer.json`. */
 export interface TokenizerSpec extends JsonObject {
-  added_tokens: { id: number; content: string }[];
+  added_tokens: AddedToken[];
   normalizer: ComponentSpec | null;
   pre_tokenizer: ComponentSpec | null;
 }
 
 export function readTokenizerSpec(folder: string): TokenizerSpec {
   const settings = readOptionalJson(join(folder, 'tokenizer_config.json')) ?? {};
-  const spec = (readOptionalJson(join(folder, 'tokenizer.json')) as TokenizerSpec) ?? wordPieceSpec(folder, settings);
-  return { ...spec, truncation: null, padding: null, normalizer: withBertSettings(spec.normalizer, settings) };
+  const spec =
+    (readOptionalJson(join(folder, 'tokenizer.json')) as TokenizerSpec) ?? buildWordPieceSpec(folder, settings);
+  return {
+    ...spec,
+    truncation: null,
+    padding: null,
+    added_tokens: withAddedTokens(spec.added_tokens ?? [], folder, settings),
+    normalizer: withBertSettings(spec.normalizer, settings),
+  };
 }
 
 export function writeTokenizerSpec(spec: TokenizerSpec, folder: string): void {
@@ -75,7 +88,7 @@ function withBertSettings(normalizer: ComponentSpec | null, settings: JsonObject
 }
 
 /** What transformers builds from `vocab.txt` alone. */
-function wordPieceSpec(folder: string, settings: JsonObject): TokenizerSpec {
+function buildWordPieceSpec(folder: string, settings: JsonObject): TokenizerSpec {
   if (settings.tokenizer_class && !WORD_PIECE_CLASS.test(String(settings.tokenizer_class))) {
     throw new UserError(
       `${folder} has no tokenizer.json, which its ${settings.tokenizer_class} needs here. ${CONVERT}`,
@@ -85,7 +98,9 @@ function wordPieceSpec(folder: string, settings: JsonObject): TokenizerSpec {
   const { cls_token: cls, sep_token: sep, unk_token: unk } = BERT_TOKENS;
   return {
     version: '1.0',
-    added_tokens: addedTokens(folder, ids, settings),
+    added_tokens: Object.values(BERT_TOKENS)
+      .filter((content) => ids.has(content))
+      .map((content) => describeToken({ id: ids.get(content) as number, content, special: true })),
     normalizer: {
       type: 'BertNormalizer',
       clean_text: true,
@@ -119,15 +134,18 @@ function readVocabulary(folder: string): Map<string, number> {
   return ids;
 }
 
-/** BERT's special tokens, and any that were added later, which transformers has recorded in two ways. */
-function addedTokens(folder: string, ids: Map<string, number>, settings: JsonObject): TokenizerSpec['added_tokens'] {
-  const special = Object.values(BERT_TOKENS).map((content) => ({ id: ids.get(content), content, special: true }));
+/** Tokens that were added to a vocabulary later. Older versions of transformers list them in a file of their own. */
+function withAddedTokens(known: AddedToken[], folder: string, settings: JsonObject): AddedToken[] {
   const older = Object.entries(readOptionalJson(join(folder, 'added_tokens.json')) ?? {});
   const newer = Object.entries(settings.added_tokens_decoder ?? {});
-  const tokens = [
-    ...older.map(([content, id]) => ({ id, content, special: false })),
-    ...special.filter(({ id }) => id !== undefined),
-    ...newer.map(([id, token]) => ({ id: Number(id), ...token })),
-  ].map((token) => ({ single_word: false, lstrip: false, rstrip: false, normalized: !token.special, ...token }));
-  return [...new Map(tokens.map((token) => [token.id, token])).values()];
+  const tokens: AddedToken[] = [
+    ...known,
+    ...newer.map(([id, token]) => describeToken({ id: Number(id), ...token })),
+    ...older.map(([content, id]) => describeToken({ id: Number(id), content, special: false })),
+  ];
+  return [...Map.groupBy(tokens, ({ content }) => content).values()].map(([first]) => first);
+}
+
+function describeToken(token: AddedToken): AddedToken {
+  return { ...{ single_word: false, lstrip: false, rstrip: false, normalized: !token.special }, ...token };
 }

@@ -6,20 +6,29 @@ import { type ElementType, isFloat } from './stored-tensor.ts';
 
 /** A flat array in the checkpoint, which several tensors may share. */
 export class Storage {
-  constructor(
-    readonly key: string,
-    readonly type: ElementType,
-    readonly length: number,
-  ) {}
+  readonly key: string;
+  readonly type: ElementType;
+  readonly length: number;
+
+  constructor(key: string, type: ElementType, length: number) {
+    this.key = key;
+    this.type = type;
+    this.length = length;
+  }
 }
 
 export class TensorView {
-  constructor(
-    readonly storage: Storage,
-    readonly offset: number,
-    readonly shape: number[],
-    readonly strides: number[],
-  ) {}
+  readonly storage: Storage;
+  readonly offset: number;
+  readonly shape: number[];
+  readonly strides: number[];
+
+  constructor(storage: Storage, offset: number, shape: number[], strides: number[]) {
+    this.storage = storage;
+    this.offset = offset;
+    this.shape = shape;
+    this.strides = strides;
+  }
 }
 
 export interface Pickled {
@@ -100,8 +109,8 @@ function standInFor(file: FileBytes, name: string): StandIn {
 }
 
 function registerStorage(id: unknown, storages: Map<string, Storage>): Storage {
-  const [, typeOf, key, , length] = storageId.parse(id);
-  const storage = storages.get(key) ?? new Storage(key, z.enum([...STORAGE_TYPES.values()]).parse(typeOf()), length);
+  const [, readType, key, , length] = storageId.parse(id);
+  const storage = storages.get(key) ?? new Storage(key, z.enum([...STORAGE_TYPES.values()]).parse(readType()), length);
   storages.set(key, storage);
   return storage;
 }

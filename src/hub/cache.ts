@@ -28,14 +28,14 @@ export class RepositoryCache {
     return join(this.lockFolder, `${etag}.lock`);
   }
 
-  commitOf(revision: string): string | undefined {
+  findCommit(revision: string): string | undefined {
     if (isCommitHash(revision)) return revision;
     const ref = join(this.folder, 'refs', revision);
     return existsSync(ref) ? readFileSync(ref, 'utf8').trim() : undefined;
   }
 
   recordCommit(revision: string, commit: string): void {
-    if (this.commitOf(revision) !== commit) writeFileSync(join(this.folder, 'refs', revision), commit);
+    if (this.findCommit(revision) !== commit) writeFileSync(join(this.folder, 'refs', revision), commit);
   }
 
   has(commit: string, file: string): boolean {

@@ -1,12 +1,12 @@
+import { setGlobalProxyFromEnv } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pRetry from 'p-retry';
-import type { Dispatcher, Response } from 'undici';
 import { ExplainedError, messageOf, UserError } from '../errors.ts';
 import { notice } from '../progress.ts';
 
 const RETRIES = 3;
-const MAX_RETRY_AFTER_SECONDS = 60;
-const PROXY_VARIABLES = ['http_proxy', 'HTTP_PROXY', 'https_proxy', 'HTTPS_PROXY'];
+/** The hub counts requests in windows of five minutes. A server that asks for a longer wait is not tried again. */
+const MAX_WAIT_SECONDS = 310;
 
 export interface HttpRequest {
   url: string;
@@ -20,84 +20,95 @@ export interface HttpRequest {
 
 /** A failure that may pass: no connection, a dropped one, or a busy server. */
 export class TransientError extends ExplainedError {
-  constructor(
-    url: string,
-    readonly reason: string,
-    readonly retryAfterSeconds = 0,
-  ) {
-    super(`Cannot fetch ${url}: ${reason}. Check the connection and any proxy settings, then try again.`);
+  readonly reason: string;
+  /** How long the server has asked us to wait. */
+  readonly waitSeconds: number;
+
+  constructor(url: string, reason: string, waitSeconds = 0) {
+    const remedy =
+      waitSeconds > 0
+        ? `Try again in ${waitSeconds} s.`
+        : 'Check the connection and any proxy settings, then try again.';
+    super(`Cannot fetch ${url}: ${reason}. ${remedy}`);
+    this.reason = reason;
+    this.waitSeconds = waitSeconds;
   }
 }
 
-/** Makes one request, and closes its connections when `use` is done with the response. */
-export async function withResponse<T>(request: HttpRequest, use: (response: Response) => Promise<T> | T): Promise<T> {
-  const dispatcher = await createDispatcher(request);
-  try {
-    const response = await send(request, dispatcher);
-    if (response.status === 429 || response.status >= 500) {
-      const retryAfter = Number(response.headers.get('retry-after')) || 0;
-      throw new TransientError(request.url, `the server answered ${response.status}`, retryAfter);
+/** Makes one request, which ends when `use` returns. `use` reads the content from `body`. */
+export async function withResponse<Result>(
+  request: HttpRequest,
+  use: (response: Response, body: AsyncIterable<Uint8Array>) => Promise<Result> | Result,
+): Promise<Result> {
+  const { url, timeoutSeconds } = request;
+  const controller = new AbortController();
+  using silence = setTimeout(() => controller.abort(`no answer in ${timeoutSeconds} s`), timeoutSeconds * 1000);
+
+  async function* readBody(response: Response): AsyncGenerator<Uint8Array> {
+    try {
+      for await (const chunk of response.body ?? []) {
+        silence.refresh();
+        yield chunk;
+      }
+      silence.close();
+    } catch (error) {
+      throw new TransientError(url, `the transfer broke off (${findRootCause(error)})`);
     }
-    return await use(response);
-  } finally {
-    await dispatcher.destroy();
   }
-}
 
-export async function* chunksOf(url: string, response: Response): AsyncGenerator<Uint8Array> {
   try {
-    yield* response.body ?? [];
-  } catch (error) {
-    throw new TransientError(url, `the transfer broke off (${rootCause(error)})`);
+    const response = await send(request, controller.signal);
+    silence.refresh();
+    if (response.status === 429 || response.status >= 500) {
+      throw new TransientError(url, `the server answered ${response.status}`, readWaitSeconds(response));
+    }
+    return await use(response, readBody(response));
+  } finally {
+    controller.abort();
   }
 }
 
 /** Tries again after a transient failure, a few times and with growing pauses. */
-export function withRetries<T>(label: string, attempt: () => Promise<T>): Promise<T> {
+export function withRetries<Result>(label: string, attempt: () => Promise<Result>): Promise<Result> {
   return pRetry(attempt, {
     retries: RETRIES,
     minTimeout: 500,
     shouldRetry: async ({ error }) => {
-      if (!(error instanceof TransientError)) return false;
-      notice(`${label}: ${error.reason}; trying again`);
-      await sleep(Math.min(error.retryAfterSeconds, MAX_RETRY_AFTER_SECONDS) * 1000);
+      if (!(error instanceof TransientError) || error.waitSeconds > MAX_WAIT_SECONDS) return false;
+      notice(`${label}: ${error.reason}; trying again${error.waitSeconds > 0 ? ` in ${error.waitSeconds} s` : ''}`);
+      await sleep(error.waitSeconds * 1000);
       return true;
     },
   });
 }
 
-async function send(request: HttpRequest, dispatcher: Dispatcher): Promise<Response> {
-  const { fetch } = await import('undici');
-  const { url, method, redirect, timeoutSeconds } = request;
+function send({ url, method, redirect, ...request }: HttpRequest, signal: AbortSignal): Promise<Response> {
   // Sizes and ranges must count the file's own bytes, so no compression is accepted.
   const headers = { 'user-agent': 'raps-humset', 'accept-encoding': 'identity', ...request.headers };
-  const silence = new AbortController();
-  const timer = setTimeout(() => silence.abort(new Error(`no answer in ${timeoutSeconds} s`)), timeoutSeconds * 1000);
+  // `fetch` picks its proxy at once, so a program that imports this package gets its own settings back untouched.
+  using _proxy = useProxyVariables();
+  return fetch(url, { method, redirect, headers, signal }).catch((error) => {
+    throw new TransientError(url, findRootCause(error));
+  });
+}
+
+function useProxyVariables(): Disposable {
   try {
-    return await fetch(url, { method, redirect, headers, dispatcher, signal: silence.signal });
-  } catch (error) {
-    throw new TransientError(url, rootCause(error));
-  } finally {
-    clearTimeout(timer);
+    return { [Symbol.dispose]: setGlobalProxyFromEnv() };
+  } catch {
+    const names = Object.keys(process.env).filter((name) => /^https?_proxy$/i.test(name));
+    throw new UserError(`${names.join(' or ')} is not a proxy's URL. Write it as http://HOST:PORT.`);
   }
 }
 
-async function createDispatcher({ timeoutSeconds }: HttpRequest): Promise<Dispatcher> {
-  const { Agent, EnvHttpProxyAgent } = await import('undici');
-  const timeout = Math.ceil(timeoutSeconds * 1000);
-  const options = { connect: { timeout }, headersTimeout: timeout, bodyTimeout: timeout };
-  const proxyVariables = PROXY_VARIABLES.filter((name) => process.env[name]);
-  // EnvHttpProxyAgent warns that it is experimental, so only those who have a proxy get it.
-  if (proxyVariables.length === 0) return new Agent(options);
-  try {
-    return new EnvHttpProxyAgent(options);
-  } catch {
-    throw new UserError(`${proxyVariables.join(' or ')} is not a proxy's URL. Write it as http://HOST:PORT.`);
-  }
+/** Every answer of the hub has `RateLimit: "resolvers";r=REQUESTS_LEFT;t=SECONDS_TO_RESET`, with `t` rounded down. */
+function readWaitSeconds({ status, headers }: Response): number {
+  const reset = status === 429 && headers.get('ratelimit')?.match(/;\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d+)/);
+  return reset ? Number(reset[1]) + 1 : Number(headers.get('retry-after')) || 0;
 }
 
 /** `fetch` says only "fetch failed", and keeps the reason in `cause`. */
-function rootCause(error: unknown): string {
-  if (error instanceof AggregateError) return rootCause(error.errors[0]);
-  return error instanceof Error && error.cause instanceof Error ? rootCause(error.cause) : messageOf(error);
+function findRootCause(error: unknown): string {
+  if (error instanceof AggregateError) return findRootCause(error.errors[0]);
+  return error instanceof Error && error.cause instanceof Error ? findRootCause(error.cause) : messageOf(error);
 }

@@ -1,8 +1,7 @@
-import type { Response } from 'undici';
-import type { Checksum } from '../data/download.ts';
 import { ExplainedError, UserError } from '../errors.ts';
+import type { Checksum } from './download.ts';
 import { withResponse } from './http.ts';
-import { hubAuthorization, hubEndpoint } from './settings.ts';
+import { hubAuthorization, hubEndpoint, readToken } from './settings.ts';
 
 const MAX_REDIRECTS = 5;
 
@@ -42,22 +41,25 @@ export async function lookUp(repo: Repository, file: string, timeoutSeconds: num
   const response = await head(fileUrl(repo, file), timeoutSeconds);
   if (response.status < 400) return describe(response);
   const code = response.headers.get('x-error-code');
-  if (response.status !== 404 || code === 'RepoNotFound' || code === 'RevisionNotFound') throw refusal(repo, response);
-  return { exists: false, commit: commitOf(response) };
+  if (response.status !== 404 || code === 'RepoNotFound' || code === 'RevisionNotFound')
+    throw explainRefusal(repo, response);
+  return { exists: false, commit: readCommit(response) };
 }
 
-/** Follows redirects within the hub, but not the one to a large file's host: that redirect carries the facts. */
+/** Follows redirects until an answer describes the file. The hub's redirect to a large file's host already does. */
 async function head(url: string, timeoutSeconds: number, redirectsLeft = MAX_REDIRECTS): Promise<Response> {
-  const request = { url, method: 'HEAD', redirect: 'manual', headers: hubAuthorization(), timeoutSeconds } as const;
+  const headers = new URL(url).origin === new URL(hubEndpoint()).origin ? hubAuthorization() : {};
+  const request = { url, method: 'HEAD', redirect: 'manual', headers, timeoutSeconds } as const;
   const response = await withResponse(request, (response) => response);
   const location = response.headers.get('location');
-  if (!location?.startsWith('/') || redirectsLeft === 0) return response;
-  return head(new URL(url).origin + location, timeoutSeconds, redirectsLeft - 1);
+  const target = location && !response.ok && URL.parse(location, url);
+  if (!target || response.headers.has('x-linked-etag') || redirectsLeft === 0) return response;
+  return head(target.href, timeoutSeconds, redirectsLeft - 1);
 }
 
 function describe(response: Response): RemoteFile {
   const { headers } = response;
-  const commit = commitOf(response);
+  const commit = readCommit(response);
   const etag = (headers.get('x-linked-etag') ?? headers.get('etag'))?.match(/^(?:W\/)?"?([\w-]+)"?$/)?.[1];
   if (!commit || !etag) {
     throw new ExplainedError(
@@ -65,26 +67,34 @@ function describe(response: Response): RemoteFile {
     );
   }
   const size = headers.get('x-linked-size') ?? (response.ok ? headers.get('content-length') : null);
-  return { exists: true, commit, etag, size: size ? Number(size) : undefined, checksum: checksumIn(etag) };
+  return { exists: true, commit, etag, size: size ? Number(size) : undefined, checksum: parseChecksum(etag) };
 }
 
-function commitOf({ headers }: Response): string | undefined {
+function readCommit({ headers }: Response): string | undefined {
   const commit = headers.get('x-repo-commit') ?? '';
   return isCommitHash(commit) ? commit : undefined;
 }
 
 /** The hub's ETag is a large file's SHA-256, and a small file's Git blob id. */
-function checksumIn(etag: string): Checksum | undefined {
+function parseChecksum(etag: string): Checksum | undefined {
   if (/^[0-9a-f]{64}$/.test(etag)) return { kind: 'sha256', hex: etag };
   return /^[0-9a-f]{40}$/.test(etag) ? { kind: 'git-blob', hex: etag } : undefined;
 }
 
-function refusal({ kind, id, revision }: Repository, { status, headers }: Response): ExplainedError {
+function explainRefusal({ kind, id, revision }: Repository, { status, headers }: Response): ExplainedError {
   const hub = hubEndpoint();
   const code = headers.get('x-error-code');
-  const tokenRemedy = hubAuthorization().authorization
-    ? 'check that your token (HF_TOKEN or the token file) is valid and may read it'
+  const token = readToken();
+  const tokenRemedy = token
+    ? `check that the token in ${token.source} may read it`
     : 'set HF_TOKEN to a token that may read it';
+  // The hub refuses a bad token even for a public model. With a good one, a missing model gives 404.
+  if (token && status === 401) {
+    return new UserError(
+      `${hub} does not accept the token in ${token.source} (401), which may have expired or been revoked. ` +
+        `Replace it, or remove it if ${id} is public.`,
+    );
+  }
   if (code === 'RevisionNotFound') {
     return new UserError(`${id} has no revision "${revision}" on ${hub}. Give a branch, a tag or a full commit hash.`);
   }

@@ -1,16 +1,29 @@
 import { existsSync, statSync } from 'node:fs';
-import { isAbsolute, join } from 'node:path';
+import { dirname, isAbsolute, join } from 'node:path';
 import { UserError } from '../errors.ts';
+import { isShardIndex, readShardNames } from '../formats/shards.ts';
 import { fetchSnapshot, type WantedFile } from './snapshot.ts';
 
-const WEIGHTS: WantedFile = { anyOf: ['model.safetensors', 'pytorch_model.bin'] };
+/** In the order in which transformers looks for them. */
+const WEIGHTS: WantedFile = {
+  anyOf: ['model.safetensors', 'model.safetensors.index.json', 'pytorch_model.bin', 'pytorch_model.bin.index.json'],
+  listParts: (path) => (isShardIndex(path) ? readShardNames(path) : []),
+};
 
-/** The optional file precedes the vocabulary, so that an interrupted download cannot pass for a whole one. */
-const CONFIG_AND_TOKENIZER: WantedFile[] = [
-  { anyOf: ['config.json'] },
+/** The optional files precede the vocabulary, so that an interrupted download cannot pass for a whole one. */
+const TOKENIZER: WantedFile[] = [
   { anyOf: ['tokenizer_config.json'], optional: true },
+  // tokenizer.json lists the tokens that were added to a vocabulary. Without it, added_tokens.json may.
+  { anyOf: ['tokenizer.json', 'added_tokens.json'], optional: true },
   { anyOf: ['tokenizer.json', 'vocab.txt'] },
 ];
+
+export interface ModelOptions {
+  revision?: string;
+  weights: boolean;
+  /** Called on a hub model's folder as soon as it has config.json. If it throws, nothing more is downloaded. */
+  checkConfig?(folder: string): void;
+}
 
 export interface ResolvedModel {
   folder: string;
@@ -21,17 +34,15 @@ export interface ResolvedModel {
 }
 
 /** Finds a model's files, given an absolute folder path or a hub id. */
-export async function resolveModel(
-  model: string,
-  options: { revision?: string; weights: boolean },
-): Promise<ResolvedModel> {
+export async function resolveModel(model: string, options: ModelOptions): Promise<ResolvedModel> {
+  const config: WantedFile = { anyOf: ['config.json'], check: (path) => options.checkConfig?.(dirname(path)) };
   const { folder, commit } = isAbsolute(model)
     ? { folder: checkedFolder(model), commit: undefined }
     : await fetchSnapshot(
         { kind: 'model', id: checkedId(model), revision: checkedRevision(options.revision ?? 'main') },
-        options.weights ? [...CONFIG_AND_TOKENIZER, WEIGHTS] : CONFIG_AND_TOKENIZER,
+        [config, ...TOKENIZER, ...(options.weights ? [WEIGHTS] : [])],
       );
-  return { folder, revision: commit, weightsFile: options.weights ? weightsIn(folder) : undefined };
+  return { folder, revision: commit, weightsFile: options.weights ? findWeights(folder) : undefined };
 }
 
 function checkedFolder(folder: string): string {
@@ -56,10 +67,10 @@ function checkedRevision(revision: string): string {
   throw new UserError(`"${revision}" is not a revision. Give a branch, a tag or a full commit hash.`);
 }
 
-function weightsIn(folder: string): string {
+function findWeights(folder: string): string {
   const file = WEIGHTS.anyOf.map((name) => join(folder, name)).find(existsSync);
   if (file) return file;
   throw new UserError(
-    `${folder} has no ${WEIGHTS.anyOf.join(' or ')}. Add one of them, or name a file with encoder.weights.`,
+    `${folder} has no model.safetensors or pytorch_model.bin, whole or in shards. Add one of them, or name a file with encoder.weights.`,
   );
 }

@@ -31,15 +31,20 @@ export function hubTimeoutSeconds(variable: 'HF_HUB_ETAG_TIMEOUT' | 'HF_HUB_DOWN
 }
 
 export function hubAuthorization(): Record<string, string> {
-  if (isTrue(process.env.HF_HUB_DISABLE_IMPLICIT_TOKEN)) return {};
-  const file = pathFrom('HF_TOKEN_PATH') ?? join(hubHome(), 'token');
-  const fromVariable = (process.env.HF_TOKEN || process.env.HUGGING_FACE_HUB_TOKEN)?.trim();
-  const token = fromVariable || (existsSync(file) ? readFileSync(file, 'utf8').trim() : '');
+  const token = readToken();
+  return token ? { authorization: `Bearer ${token.secret}` } : {};
+}
+
+/** The user's token, and the variable or file that it came from. */
+export function readToken(): { secret: string; source: string } | undefined {
+  if (isTrue(process.env.HF_HUB_DISABLE_IMPLICIT_TOKEN)) return undefined;
+  const variable = ['HF_TOKEN', 'HUGGING_FACE_HUB_TOKEN'].find((name) => process.env[name]?.trim());
+  const source = variable ?? pathFrom('HF_TOKEN_PATH') ?? join(hubHome(), 'token');
+  const secret = (variable ? process.env[variable] : existsSync(source) ? readFileSync(source, 'utf8') : '')?.trim();
+  if (!secret) return undefined;
   // Checked here because the error for an invalid header would quote the token.
-  if (/[^!-~]/.test(token)) {
-    throw new UserError(`${fromVariable ? 'HF_TOKEN' : file} has a character that no token has. Copy the token again.`);
-  }
-  return token ? { authorization: `Bearer ${token}` } : {};
+  if (/[^!-~]/.test(secret)) throw new UserError(`${source} has a character that no token has. Copy the token again.`);
+  return { secret, source };
 }
 
 function hubHome(): string {

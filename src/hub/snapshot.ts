@@ -1,7 +1,8 @@
-import { download, explainedIfFileError } from '../data/download.ts';
+import { join } from 'node:path';
 import { ExplainedError, UserError } from '../errors.ts';
 import { notice } from '../progress.ts';
 import { RepositoryCache } from './cache.ts';
+import { download, explainedIfFileError } from './download.ts';
 import { TransientError, withRetries } from './http.ts';
 import { type AbsentFile, fileUrl, isCommitHash, lookUp, type RemoteFile, type Repository } from './requests.ts';
 import { hubAuthorization, hubEndpoint, hubIsOffline, hubTimeoutSeconds } from './settings.ts';
@@ -13,6 +14,10 @@ export interface WantedFile {
   /** Names that would each do, the best first. */
   anyOf: string[];
   optional?: boolean;
+  /** Called with the file's path before later files are downloaded, which it can prevent by throwing. */
+  check?(path: string): void;
+  /** The names of further files that this one refers to. */
+  listParts?(path: string): string[];
 }
 
 export interface Snapshot {
@@ -29,13 +34,14 @@ class SnapshotFetcher {
   private readonly cache: RepositoryCache;
   /** What the cache already offers, if it has every required file. */
   private readonly cached?: Snapshot;
+  private readonly repo: Repository;
+  private readonly wanted: WantedFile[];
 
-  constructor(
-    private readonly repo: Repository,
-    private readonly wanted: WantedFile[],
-  ) {
+  constructor(repo: Repository, wanted: WantedFile[]) {
+    this.repo = repo;
+    this.wanted = wanted;
     this.cache = new RepositoryCache(repo);
-    const commit = this.cache.commitOf(repo.revision);
+    const commit = this.cache.findCommit(repo.revision);
     if (commit && !this.firstMissing(commit)) this.cached = this.snapshotAt(commit);
   }
 
@@ -54,16 +60,29 @@ class SnapshotFetcher {
 
   private async update(): Promise<Snapshot> {
     const commit = await this.currentCommit();
-    for (const { anyOf, optional } of this.wanted) {
-      if ((await this.fetchAny(commit, anyOf)) || optional) continue;
+    for (const file of this.wanted) await this.fetchWanted(commit, file);
+    // Last, so that an interrupted update leaves the branch on a snapshot that is whole.
+    this.cache.recordCommit(this.repo.revision, commit);
+    return this.snapshotAt(commit);
+  }
+
+  private async fetchWanted(commit: string, wanted: WantedFile): Promise<void> {
+    const { anyOf, optional, check } = wanted;
+    const name = await this.fetchAny(commit, anyOf);
+    if (name) {
+      check?.(join(this.cache.snapshotFolder(commit), name));
+      for (const part of this.listParts(commit, name, wanted)) await this.fetchWanted(commit, part);
+    } else if (!optional) {
       throw new UserError(
         `${this.repo.id} has no ${anyOf.join(' or ')} at revision ${this.repo.revision} on ${hubEndpoint()}. ` +
           `Choose a ${this.repo.kind} that has, or give a local copy.`,
       );
     }
-    // Last, so that an interrupted update leaves the branch on a snapshot that is whole.
-    this.cache.recordCommit(this.repo.revision, commit);
-    return this.snapshotAt(commit);
+  }
+
+  private listParts(commit: string, name: string, { listParts }: WantedFile): WantedFile[] {
+    const parts = listParts?.(join(this.cache.snapshotFolder(commit), name)) ?? [];
+    return parts.map((part) => ({ anyOf: [part] }));
   }
 
   private async currentCommit(): Promise<string> {
@@ -77,17 +96,18 @@ class SnapshotFetcher {
     );
   }
 
-  private async fetchAny(commit: string, files: string[]): Promise<boolean> {
-    if (files.some((file) => this.cache.has(commit, file))) return true;
+  private async fetchAny(commit: string, files: string[]): Promise<string | undefined> {
+    const cached = files.find((file) => this.cache.has(commit, file));
+    if (cached) return cached;
     for (const file of files.filter((file) => !this.cache.isKnownAbsent(commit, file))) {
       const remote = await this.lookUp(commit, file);
       if (remote.exists) {
         await this.store(commit, file, remote);
-        return true;
+        return file;
       }
       if (remote.commit) this.cache.recordAbsent(commit, file);
     }
-    return false;
+    return undefined;
   }
 
   private async store(commit: string, file: string, { etag, size, checksum }: RemoteFile): Promise<void> {
@@ -108,8 +128,13 @@ class SnapshotFetcher {
     return withRetries(repo.id, () => lookUp(repo, file, seconds));
   }
 
-  private firstMissing(commit: string): WantedFile | undefined {
-    return this.wanted.find(({ anyOf, optional }) => !optional && !anyOf.some((file) => this.cache.has(commit, file)));
+  private firstMissing(commit: string, wanted = this.wanted): WantedFile | undefined {
+    for (const file of wanted.filter(({ optional }) => !optional)) {
+      const name = file.anyOf.find((name) => this.cache.has(commit, name));
+      const missing = name ? this.firstMissing(commit, this.listParts(commit, name, file)) : file;
+      if (missing) return missing;
+    }
+    return undefined;
   }
 
   private snapshotAt(commit: string): Snapshot {
@@ -118,7 +143,7 @@ class SnapshotFetcher {
 
   private failOffline(): never {
     const { id, revision } = this.repo;
-    const commit = this.cache.commitOf(revision);
+    const commit = this.cache.findCommit(revision);
     const { anyOf } = (commit && this.firstMissing(commit)) || this.wanted[0];
     throw new UserError(
       `${this.cache.folder} lacks ${anyOf.join(' or ')} of ${id} at revision ${revision}, and offline mode is on. ` +

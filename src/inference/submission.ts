@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeFileSync } from 'atomically';
-import { findTestInputs, readTestEpisodes, submissionOf, type TestInput } from '../data/codalab.ts';
+import { findTestInputs, readTestEpisodes, type TestInput, zipSubmission } from '../data/codalab.ts';
 import { UserError } from '../errors.ts';
 import { relationTextsIn } from '../experiments/raps/data.ts';
 import type { RapsMetrics } from '../experiments/raps/train.ts';
@@ -26,7 +26,7 @@ export async function submitRaps(request: SubmissionRequest): Promise<void> {
     notice(`${input.path}: answering with ${run}.`);
     answers.set(input, await answer(input, { ...request, run }));
   }
-  writeFileSync(request.out, submissionOf(answers));
+  writeFileSync(request.out, zipSubmission(answers));
 }
 
 /** A run answers every input. Of a sweep, the member that is best on validation among those of the input's shape. */

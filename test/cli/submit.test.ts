@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { json } from 'node:stream/consumers';
 import { beforeAll, expect, test } from 'vitest';
 import { openPromise as openZip } from 'yauzl';
+import { findTestInputs } from '../../src/data/codalab.ts';
 import { Random } from '../../src/engine/random.ts';
 import { example, fail, jsonIn, jsonLines, scratchFolder, set, succeed } from '../support/cli.ts';
 
@@ -95,4 +96,12 @@ test('refuses episodes of another shape, and a missing input', async () => {
   expect(await fail('raps', submit('run', folder, 'cut.zip'))).toMatch(/episode 1: "meta_train" must be a list of 5/);
   rmSync(scratch('cut', 'test_wiki_input-10-1.json'));
   expect(await fail('raps', submit('run', folder, 'cut.zip'))).toMatch(/no file named like test_wiki_input-10-1/);
+});
+
+test("finds the inputs under the names that RAPS's own scripts use", () => {
+  const folder = scratch('relid');
+  mkdirSync(folder);
+  const paths = SHAPES.map(([ways, shots]) => scratch('relid', `${ways}-${shots}-test-relid.json`));
+  for (const path of paths) writeFileSync(path, '[]');
+  expect(findTestInputs(folder)).toEqual(SHAPES.map(([ways, shots], index) => ({ path: paths[index], ways, shots })));
 });

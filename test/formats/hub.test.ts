@@ -1,13 +1,15 @@
 import { execFile } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
+import { findEncoder } from '../../src/experiments/pretrained.ts';
+import { loadTokenizer } from '../../src/formats/tokenizer.ts';
 import { type ResolvedModel, resolveModel } from '../../src/hub/resolve-model.ts';
 import { hubCacheFolder } from '../../src/hub/settings.ts';
-import { type FakeHub, gitBlobId, isolate, notices, sha256, startHub } from './loopback.ts';
+import { type FakeHub, gitBlobId, isolate, notices, serve, sha256, startHub } from './loopback.ts';
 import { failure, temporaryFolder } from './support.ts';
 
 const ID = 'example/tiny';
@@ -44,6 +46,10 @@ function answerWith(status: number, headers: Record<string, string> = {}): void 
   hub.override = (_, response) => response.writeHead(status, headers).end();
 }
 
+const sentTo = ({ requests }: FakeHub['storage']): unknown[] => [
+  ...new Set(requests.map(({ headers }) => headers.authorization)),
+];
+
 describe('a folder', () => {
   it('needs a config, and weights if they are asked for', async () => {
     const folder = temporaryFolder();
@@ -77,7 +83,13 @@ describe('a first download', () => {
   });
 
   it('takes the older formats where the newer are absent, and remembers what is absent', async () => {
-    const absent = ['model.safetensors', 'tokenizer.json', 'tokenizer_config.json'];
+    const absent = [
+      'added_tokens.json',
+      'model.safetensors',
+      'model.safetensors.index.json',
+      'tokenizer.json',
+      'tokenizer_config.json',
+    ];
     publishWithout(...absent);
     const { folder, weightsFile } = await resolve();
     expect(weightsFile).toBe(join(folder, 'pytorch_model.bin'));
@@ -111,6 +123,61 @@ describe('a first download', () => {
     expect((await resolve()).revision).toBe(FIRST);
   });
 
+  it('waits until the rate limit is reset, and only if the limit was the cause', async () => {
+    const limits = ['"resolvers";r=5;t=200', '"resolvers";r=0;t=0'];
+    hub.override = (_, response) => {
+      response.writeHead(429, { ratelimit: limits.shift() }).end();
+      if (limits.length === 0) hub.override = undefined;
+    };
+    expect((await resolve()).revision).toBe(FIRST);
+    expect(notices()).toMatch(/429; trying again\n.*429; trying again in 1 s\n/);
+  });
+
+  it('says when to come back, if that is a long time away', async () => {
+    answerWith(429, { ratelimit: '"resolvers";r=0;t=3599' });
+    await expect(resolve()).rejects.toMatchObject(failure(1, /429\. Try again in 3600 s/));
+    expect(hub.requests).toHaveLength(1);
+  });
+
+  it("follows a mirror's absolute redirects, and keeps the token from the other host", async () => {
+    const mirror = await serve(({ url = '' }, response) => {
+      const location = url.startsWith('/moved') ? hub.url + url.slice('/moved'.length) : `${mirror.url}/moved${url}`;
+      response.writeHead(308, { location }).end();
+    });
+    vi.stubEnv('HF_ENDPOINT', mirror.url);
+    vi.stubEnv('HF_TOKEN', 'test-token');
+    expect(readFileSync((await resolve()).weightsFile as string, 'utf8')).toBe(FILES['model.safetensors']);
+    expect([sentTo(mirror), sentTo(hub)]).toEqual([['Bearer test-token'], [undefined]]);
+  });
+
+  it('gives tokens that were added to a vocabulary their ids', async () => {
+    const vocabulary = { 'vocab.txt': '[UNK]\n[CLS]\n[SEP]\n', 'added_tokens.json': '{"covid": 3}' };
+    hub.commits.set(FIRST, { 'config.json': '{}', ...vocabulary });
+    expect(loadTokenizer((await resolveModel(ID, { weights: false })).folder).encode('covid')).toEqual([3]);
+  });
+
+  it('refuses an unsupported encoder with nothing but its config downloaded', async () => {
+    hub.commits.set(FIRST, { ...FILES, 'config.json': '{"model_type": "deberta-v2"}' });
+    const config = { model: ID, init: 'pretrained', max_length: 100 } as const;
+    await expect(findEncoder(config, 0)).rejects.toMatchObject(failure(2, /model_type/));
+    expect(readdirSync(inCache('snapshots', FIRST))).toEqual(['config.json']);
+  });
+
+  it('takes every shard of a sharded checkpoint, and is not whole without them', async () => {
+    const shards = { 'model-1.safetensors': 'first', 'model-2.safetensors': 'second' };
+    const index = JSON.stringify({ weight_map: { a: 'model-1.safetensors', b: 'model-2.safetensors' } });
+    publishWithout('model.safetensors');
+    hub.commits.set(FIRST, { ...hub.commits.get(FIRST), ...shards, 'model.safetensors.index.json': index });
+    const { folder, weightsFile } = await resolve();
+    expect(weightsFile).toBe(join(folder, 'model.safetensors.index.json'));
+    expect(Object.keys(shards).map((name) => readFileSync(join(folder, name), 'utf8'))).toEqual(['first', 'second']);
+
+    vi.stubEnv('HF_HUB_OFFLINE', '1');
+    expect((await resolve()).weightsFile).toBe(weightsFile);
+    rmSync(join(folder, 'model-2.safetensors'));
+    await expect(resolve()).rejects.toMatchObject(failure(2, /lacks model-2\.safetensors/));
+  });
+
   it('keeps nothing that fails its checksum', async () => {
     hub.storage.server
       .removeAllListeners('request')
@@ -131,10 +198,10 @@ describe('a first download', () => {
       response.end(FILES['model.safetensors']);
     });
     const script = `
-      import { resolveModel } from '${new URL('../../src/formats/hub.ts', import.meta.url)}';
+      import { resolveModel } from '${new URL('../../src/hub/resolve-model.ts', import.meta.url)}';
       console.log((await resolveModel('${ID}', { weights: true })).revision);`;
     const run = (): Promise<{ stdout: string }> =>
-      promisify(execFile)(process.execPath, ['--import', 'tsx', '--input-type=module', '--eval', script]);
+      promisify(execFile)(process.execPath, ['--input-type=module', '--eval', script]);
     const results = await Promise.all([run(), run()]);
     expect(results.map(({ stdout }) => stdout.trim())).toEqual([FIRST, FIRST]);
     expect(transfers).toBe(1);
@@ -199,7 +266,7 @@ describe('a refusal', () => {
 
   it('names the files that a model lacks', async () => {
     publishWithout('model.safetensors', 'pytorch_model.bin');
-    await expect(resolve()).rejects.toMatchObject(failure(2, /has no model\.safetensors or pytorch_model\.bin/));
+    await expect(resolve()).rejects.toMatchObject(failure(2, /has no model\.safetensors or .*pytorch_model\.bin/));
   });
 
   it('recognises a server that is not a hub', async () => {
@@ -223,10 +290,6 @@ describe('a refusal', () => {
 });
 
 describe('the token', () => {
-  const sentTo = ({ requests }: FakeHub['storage']): unknown[] => [
-    ...new Set(requests.map(({ headers }) => headers.authorization)),
-  ];
-
   it('goes to the hub, and not to the host that it redirects to', async () => {
     vi.stubEnv('HF_TOKEN', 'test-token');
     await resolve();
@@ -237,6 +300,13 @@ describe('the token', () => {
     writeFileSync(join(hub.cache, '..', 'token'), 'test-token\n');
     await resolve();
     expect(sentTo(hub)).toEqual(['Bearer test-token']);
+  });
+
+  it('is blamed, with its place, when the hub does not accept it', async () => {
+    const file = join(hub.cache, '..', 'token');
+    writeFileSync(file, 'test-token');
+    answerWith(401, { 'x-error-message': 'Invalid credentials in Authorization header' });
+    await expect(resolve()).rejects.toThrow(`does not accept the token in ${file} (401), which may have expired`);
   });
 
   it.each(['test-token', 'test-token\nsecond-line'])('is never quoted: %j', async (token) => {

@@ -2,11 +2,10 @@ import { createHash } from 'node:crypto';
 import { createReadStream, existsSync, mkdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import type { Response } from 'undici';
 import { ExplainedError } from '../errors.ts';
-import { chunksOf, type HttpRequest, TransientError, withResponse, withRetries } from '../hub/http.ts';
 import { lockWhenFree } from '../lock.ts';
 import { notice, Progress } from '../progress.ts';
+import { type HttpRequest, TransientError, withResponse, withRetries } from './http.ts';
 
 export interface Checksum {
   /** A Git blob id is the SHA-1 of a short header and the content. */
@@ -67,9 +66,9 @@ async function attempt(job: Download): Promise<void> {
 function transfer(job: Download, partial: string, kept: number): Promise<void> {
   const { url, headers } = job.request;
   const request = kept > 0 ? { ...job.request, headers: { ...headers, range: `bytes=${kept}-` } } : job.request;
-  return withResponse(request, async (response) => {
-    if (response.status === 200) return save(job, response, partial, 0);
-    if (response.status === 206) return save(job, response, partial, kept);
+  return withResponse(request, async (response, body) => {
+    if (response.status === 200) return save(job, response, body, partial, 0);
+    if (response.status === 206) return save(job, response, body, partial, kept);
     const nothingLeftToSend = response.status === 416 && kept > 0;
     if (nothingLeftToSend) return;
     const remedy = response.status === 404 ? 'The file is not there' : 'Access was refused';
@@ -79,13 +78,19 @@ function transfer(job: Download, partial: string, kept: number): Promise<void> {
   });
 }
 
-async function save(job: Download, response: Response, partial: string, start: number): Promise<void> {
+async function save(
+  job: Download,
+  response: Response,
+  body: AsyncIterable<Uint8Array>,
+  partial: string,
+  start: number,
+): Promise<void> {
   const total = job.size ?? start + Number(response.headers.get('content-length'));
   using progress = total > start ? new Progress(job.label, megabytes(total), 'MB', megabytes(start)) : undefined;
   const file = await open(partial, start > 0 ? 'a' : 'w');
   try {
     let done = start;
-    for await (const chunk of chunksOf(job.request.url, response)) {
+    for await (const chunk of body) {
       await file.appendFile(chunk);
       done += chunk.length;
       progress?.update(megabytes(done));

@@ -1,14 +1,12 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import type { RequestListener } from 'node:http';
-import { connect } from 'node:net';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { isDatasetReference } from '../../src/data/dataset-reference.ts';
 import { fetchDataFile } from '../../src/data/datasets.ts';
-import { download } from '../../src/data/download.ts';
-import { isolate, type Loopback, serve, startHub } from '../formats/loopback.ts';
-import { failure, temporaryFolder } from '../formats/support.ts';
+import { download } from '../../src/hub/download.ts';
+import { isolate, type Loopback, serve, startHub } from './loopback.ts';
+import { failure, temporaryFolder } from './support.ts';
 
 const CONTENT = '{"P1": ["name", "description"]}\n';
 /** From `git hash-object`. */
@@ -125,18 +123,14 @@ describe('a download', () => {
   it.each([
     ['', 1],
     ['127.0.0.1', 0],
-  ])('honours HTTP_PROXY with NO_PROXY=%j', async (exceptions, tunnelCount) => {
-    const [host, proxy] = [await serve(whole), await serve(status(500))];
-    let tunnels = 0;
-    proxy.server.on('connect', (_, client) => {
-      tunnels++;
-      client.write('HTTP/1.1 200 OK\r\n\r\n');
-      pipeline(client, connect(Number(new URL(host.url).port), '127.0.0.1'), client, () => client.destroy());
-    });
+  ])('honours HTTP_PROXY with NO_PROXY=%j', async (exceptions, proxiedCount) => {
+    const [host, proxy] = [await serve(whole), await serve(whole)];
     vi.stubEnv('HTTP_PROXY', proxy.url);
     vi.stubEnv('NO_PROXY', exceptions);
     expect(await fetchFewRel(host)).toBe(CONTENT);
-    expect(tunnels).toBe(tunnelCount);
+    expect([proxy.requests.length, host.requests.length]).toEqual([proxiedCount, 1 - proxiedCount]);
+    await fetch(host.url);
+    expect(proxy.requests, "the calling program's own requests").toHaveLength(proxiedCount);
   });
 
   it('explains a proxy setting that is not a URL', async () => {
