@@ -40,7 +40,7 @@ async function sweep(task: TaskName, options: Options): Promise<void> {
   const out = runFolderOf(task, options);
 
   const { planJobs } = await import('../sweep/members.ts');
-  const { claimSweepFolder, statusOf } = await import('../sweep/folder.ts');
+  const { claimSweepFolder, readStatus } = await import('../sweep/folder.ts');
   const { headlineOf } = await import('../report/headline.ts');
   const { requireMetrics } = await import('../training/run-folder.ts');
   const jobs = planJobs(members);
@@ -48,7 +48,7 @@ async function sweep(task: TaskName, options: Options): Promise<void> {
   const failed = options.dryRun ? [] : await launch(jobs, task, out, options);
 
   const rows = jobs.map((job) => {
-    const status = failed.includes(job) ? 'failed' : statusOf(out, job);
+    const status = failed.includes(job) ? 'failed' : readStatus(out, job);
     const metrics = status === 'finished' ? requireMetrics(join(out, job.name), task) : undefined;
     return { name: job.name, coordinates: job.coordinates, status, metrics };
   });

@@ -6,7 +6,7 @@ import { UserError } from '../errors.ts';
 import type { ExperimentMetrics } from '../experiments/humset/summary.ts';
 import { readJson } from '../files.ts';
 import { notice } from '../progress.ts';
-import { SWEEP_FILE, type SweepIndex, statusOf } from '../sweep/folder.ts';
+import { readStatus, SWEEP_FILE, type SweepIndex } from '../sweep/folder.ts';
 import { type Metrics, requireMetrics } from '../training/run-folder.ts';
 
 /** These axes of a sweep make repeats and columns. All others make rows. */
@@ -33,7 +33,7 @@ function membersOf(task: TaskName, sweep: string): Trial[] {
   const trials = index.members.flatMap((member): Trial[] => {
     const folder = join(sweep, member.name);
     const axes = Object.entries(member.coordinates).filter(([axis]) => !NOT_VARIANTS.includes(axis));
-    if (statusOf(sweep, member) !== 'finished') return [];
+    if (readStatus(sweep, member) !== 'finished') return [];
     return [{ folder, metrics: requireMetrics(folder, task), variant: axes.map(([, value]) => value) }];
   });
   const missing = index.members.length - trials.length;

@@ -36,7 +36,7 @@ export function claimSweepFolder(out: string, task: TaskName, members: Member[])
   return lock;
 }
 
-export function statusOf(out: string, { name, heads }: Pick<Job, 'name' | 'heads'>): Metrics['status'] | 'new' {
+export function readStatus(out: string, { name, heads }: Pick<Job, 'name' | 'heads'>): Metrics['status'] | 'new' {
   const metrics = readMetrics<ExperimentMetrics>(join(out, name));
   // A fusion's folder begins as a copy of its adapters'.
   return !metrics || (heads && headsOf(metrics.model) !== heads) ? 'new' : metrics.status;

@@ -1,7 +1,9 @@
-import { spawn } from 'node:child_process';
+import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
+import { pathToFileURL } from 'node:url';
 import { range } from '../collections.ts';
 import type { TaskName } from '../config/packaged.ts';
 import type { DeviceChoice } from '../engine/devices.ts';
@@ -12,6 +14,8 @@ import { Interruption } from '../training/interruption.ts';
 import { prepareJob } from './folder.ts';
 import type { Job } from './members.ts';
 
+const FOLLOW_PARENT = pathToFileURL(join(packageRoot, 'dist/sweep/follow-parent.js')).href;
+
 export interface SweepSettings {
   task: TaskName;
   out: string;
@@ -21,12 +25,12 @@ export interface SweepSettings {
 }
 
 /**
- * Runs each job in a process of its own, and gives those that failed. A finished one is run too: that takes a moment,
- * and is what finds a folder whose config or data have changed since. Adapters that are not among `jobs` must be there.
+ * Runs each job in a process of its own, and gives those that failed. A finished job is run too: that is quick, and
+ * detects a change in its config or data. Any adapters that are not among `jobs` must already be trained.
  */
-export async function runJobs(jobs: Job[], settings: SweepSettings): Promise<Job[]> {
+export async function runJobs(jobs: Job[], settings: SweepSettings, stop?: AbortSignal): Promise<Job[]> {
   using interruption = new Interruption();
-  const { signal } = interruption;
+  const signal = AbortSignal.any(stop ? [interruption.signal, stop] : [interruption.signal]);
   const waiting = [...jobs];
   const outcomes = new Map<Job, Promise<boolean>>();
   const running = new Set<Job>();
@@ -64,10 +68,15 @@ async function runProcess(
   gpu: string | undefined,
   signal: AbortSignal,
 ): Promise<boolean> {
-  const args = [join(packageRoot, 'bin', `${task}.js`), ...prepareJob(out, job), '--device', device, '--json'];
+  const program = join(packageRoot, 'bin', `${task}.js`);
+  const args = [...prepareJob(out, job), '--device', device, '--json'];
   const env = { ...process.env, CUDA_VISIBLE_DEVICES: gpu };
-  const child = spawn(process.execPath, args, { env, stdio: ['ignore', 'ignore', 'pipe'] });
-  createInterface(child.stderr).on('line', (line) => notice(`[${job.name}] ${line}`));
+  const child = fork(program, args, {
+    env,
+    execArgv: ['--import', FOLLOW_PARENT],
+    stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+  });
+  createInterface(child.stderr as Readable).on('line', (line) => notice(`[${job.name}] ${line}`));
   const stop = (): boolean => child.kill('SIGINT');
   signal.addEventListener('abort', stop);
   const [code, killedBy] = await once(child, 'close');

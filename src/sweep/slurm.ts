@@ -1,5 +1,5 @@
 // Submits a sweep as job arrays. Each element runs one job through the hidden `sweep-job` command.
-import { execFile, spawnSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { createHash, randomUUID } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
@@ -9,8 +9,10 @@ import { ExplainedError, UserError } from '../errors.ts';
 import { readJson, writeJson } from '../files.ts';
 import { packageRoot } from '../paths.ts';
 import { notice } from '../progress.ts';
-import { statusOf } from './folder.ts';
+import { Interrupted } from '../training/interruption.ts';
+import { readStatus } from './folder.ts';
 import type { Job } from './members.ts';
+import { chooseResources, SINFO_OPTIONS } from './resources.ts';
 import { runJobs, type SweepSettings } from './run.ts';
 
 /** Slurm's default MaxArraySize is 1001. */
@@ -33,7 +35,7 @@ interface ArrayFile extends Omit<SweepSettings, 'jobs'> {
 /** Finished jobs are checked here instead of taking a place in the queue. Gives those that failed the check. */
 export async function submitSweep(jobs: Job[], settings: SlurmSettings): Promise<Job[]> {
   checkNotQueued(settings.out);
-  const finished = jobs.filter((job) => statusOf(settings.out, job) === 'finished');
+  const finished = jobs.filter((job) => readStatus(settings.out, job) === 'finished');
   const failed = await runJobs(finished, { ...settings, device: 'auto', jobs: 1 });
   const waiting = jobs.filter((job) => !finished.includes(job));
   const blocked = waiting.filter(({ adapters }) => adapters && failed.includes(adapters));
@@ -45,17 +47,23 @@ export async function submitSweep(jobs: Job[], settings: SlurmSettings): Promise
 }
 
 function checkNotQueued(out: string): void {
-  const name = `--name=${jobNameOf(out)}`;
+  const name = `--name=${makeJobName(out)}`;
   if (slurm('squeue', ['--noheader', '--me', name]) === '') return;
   throw new UserError(`Slurm still has jobs of ${out}. Wait for them, or cancel them with: scancel ${name}`);
 }
 
 /** Fusions wait for the element that trains their adapters, unless those are finished and so not among `jobs`. */
-function submitJobs(jobs: Job[], settings: SlurmSettings): void {
+function submitJobs(jobs: Job[], { sbatch = [], ...rest }: SlurmSettings): void {
+  if (jobs.length === 0) return;
+  const resources = chooseResources(rest.device, sbatch, slurm('sinfo', SINFO_OPTIONS));
+  if (resources.length > 0)
+    notice(`Each member asks for ${resources.join(' ')}. Use --sbatch to ask for other amounts.`);
+  const settings = { ...rest, sbatch: [...resources, ...sbatch] };
   const ids = new Map<Job, string>();
-  const needOf = ({ adapters }: Job): Job | undefined => (adapters && jobs.includes(adapters) ? adapters : undefined);
-  for (const need of new Set([undefined, ...jobs.map(needOf)])) {
-    const alike = jobs.filter((job) => needOf(job) === need);
+  const findPrerequisite = ({ adapters }: Job): Job | undefined =>
+    adapters && jobs.includes(adapters) ? adapters : undefined;
+  for (const need of new Set([undefined, ...jobs.map(findPrerequisite)])) {
+    const alike = jobs.filter((job) => findPrerequisite(job) === need);
     for (const members of groupsWithin(alike, ARRAY_SIZE, () => 1)) {
       const id = submitArray(members, need && ids.get(need), settings);
       for (const [index, job] of members.entries()) {
@@ -64,7 +72,7 @@ function submitJobs(jobs: Job[], settings: SlurmSettings): void {
       }
     }
   }
-  if (jobs.length > 0) notice(`Their logs go to ${join(settings.out, 'slurm')}.`);
+  notice(`Their logs go to ${join(settings.out, 'slurm')}.`);
 }
 
 function submitArray(members: Job[], after: string | undefined, settings: SlurmSettings): string {
@@ -80,33 +88,38 @@ function submitArray(members: Job[], after: string | undefined, settings: SlurmS
     '--open-mode=append',
     '--requeue',
     `--signal=B:${OUT_OF_TIME}@120`,
-    ...(device === 'cuda' ? ['--gpus=1'] : []),
     ...(after ? [`--dependency=afterok:${after}`, '--kill-on-invalid-dep=yes'] : []),
     ...sbatch,
-    `--job-name=${jobNameOf(out)}`,
+    `--job-name=${makeJobName(out)}`,
   ];
   const command = [process.execPath, join(packageRoot, 'bin', `${task}.js`), 'sweep-job', file].map(quote);
   // With several clusters the answer is ID;CLUSTER.
   return slurm('sbatch', options, `#!/bin/sh\nexec ${command.join(' ')}\n`).split(';')[0];
 }
 
-/** Requeueing ends in SIGTERM, on which a training saves. Gives whether the job succeeded. */
+/** Gives whether the job succeeded. Near the time limit it stops the training, which saves, and is then requeued. */
 export async function runArrayElement(file: string): Promise<boolean> {
   const { SLURM_JOB_ID, SLURM_ARRAY_JOB_ID, SLURM_ARRAY_TASK_ID } = process.env;
   if (!SLURM_JOB_ID) throw new UserError('Only Slurm runs this command. Use sweep --launcher slurm.');
+  const outOfTime = new AbortController();
   process.on(`SIG${OUT_OF_TIME}`, () => {
-    notice('The time limit is near: asking to be requeued.');
-    // The last element's own id is the whole array's, so it must be named in full.
-    execFile('scontrol', ['requeue', `${SLURM_ARRAY_JOB_ID}_${SLURM_ARRAY_TASK_ID}`], (error) => {
-      if (error) notice(error.message);
-    });
+    notice('The time limit is near: saving, then asking to be requeued.');
+    outOfTime.abort(new Interrupted());
   });
   const { members, ...settings } = readJson<ArrayFile>(file);
-  const failed = await runJobs([members[Number(SLURM_ARRAY_TASK_ID)]], { ...settings, jobs: 1 });
-  return failed.length === 0;
+  try {
+    const failed = await runJobs([members[Number(SLURM_ARRAY_TASK_ID)]], { ...settings, jobs: 1 }, outOfTime.signal);
+    return failed.length === 0;
+  } catch (error) {
+    if (!outOfTime.signal.aborted || error !== outOfTime.signal.reason) throw error;
+    // Requeueing kills a job within KillWait, 30 s by default, which is why it comes after the save.
+    // The last element's own id is the whole array's, so it must be named in full.
+    slurm('scontrol', ['requeue', `${SLURM_ARRAY_JOB_ID}_${SLURM_ARRAY_TASK_ID}`]);
+    return false;
+  }
 }
 
-function jobNameOf(out: string): string {
+function makeJobName(out: string): string {
   return `sweep-${createHash('sha256').update(realpathSync(out)).digest('hex').slice(0, 8)}`;
 }
 

@@ -1,6 +1,6 @@
 import { chmodSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { loadSweep } from '../../src/config/grid.ts';
 import { packagedSweeps } from '../../src/config/packaged.ts';
@@ -116,6 +116,15 @@ describe('sweep', () => {
     await succeed('raps', args);
     await succeed('raps', ['train', '--config', 'tiny', ...set({ ...settings, seed: 1 }), '--out', scratch('alone')]);
     expectSameTraining(member, scratch('alone'));
+  });
+
+  test('a member saves and stops when its sweep is killed', async () => {
+    const file = sweepFile('killed', { base: 'tiny', set: { ...SHORT, 'training.steps': 5000 }, grid: { seed: [1] } });
+    const member = scratch('killed', 'seed=1');
+    const sweep = start('raps', ['sweep', '--config', file, '--out', scratch('killed')]);
+    await stopWhen(sweep, 'SIGKILL', () => stepsLogged(member) >= 2);
+    await vi.waitUntil(() => jsonIn(member, 'metrics.json').status === 'interrupted', { timeout: 60_000 });
+    expect(existsSync(join(member, 'last'))).toBe(true);
   });
 
   test('trains adapters once for the fusions that need them', async () => {

@@ -48,6 +48,7 @@ test('fusions wait for their adapters, and a finished sweep is not submitted aga
   const args = sweepArguments(name, { base: 'tiny', set: { 'data.categories': ['sectors', 'pillars_1d'] }, grid });
   await succeed('humset', args, env);
   expect(slurm('squeue', '--noheader', '--format=%E')).toMatch(/afterok:\d+_0/);
+  expect(slurm('squeue', '--noheader', '--format=%c %m')).toMatch(/^2 4000M$/m);
   expect(await fail('humset', args, 2, env)).toContain('Slurm still has jobs');
   await queueEmpties();
 
@@ -74,7 +75,7 @@ test('a job near its time limit is requeued, and ends with the weights of an unb
   await queueEmpties();
 
   const log = readFileSync(scratch('requeued', 'slurm', `${id}.log`), 'utf8');
-  expect(log).toMatch(/asking to be requeued.*resuming at step [1-9]/s);
+  expect(log).toMatch(/time limit is near.*Stopped and saved.*REQUEUE.*resuming at step [1-9]/s);
   expect(contentOf(join(run, 'best'))).toEqual(contentOf(scratch('unbroken', 'best')));
 });
 
