@@ -1,8 +1,17 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import {
+  accessSync,
+  constants,
+  createReadStream,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+} from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { writeFileSync } from 'atomically';
-import { messageOf, UserError } from './errors.ts';
+import { ExplainedError, messageOf, UserError } from './errors.ts';
 
 /** Reads a JSON file that a program wrote. */
 export function readJson<Content>(path: string): Content {
@@ -29,6 +38,18 @@ export function isFile(path: string): boolean {
 export function namesInOutput(folder: string): string[] {
   if (isFile(folder)) throw new UserError(`${folder} is a file. Give a folder with --out.`);
   return existsSync(folder) ? readdirSync(folder).filter((name) => !LITTER.test(name)) : [];
+}
+
+/** Makes the folder if need be. The library that writes files hides a failure to do so, and reports a missing file. */
+export function requireWritableFolder(folder: string): void {
+  try {
+    mkdirSync(folder, { recursive: true });
+    accessSync(folder, constants.W_OK);
+  } catch (error) {
+    throw new ExplainedError(
+      `${folder} cannot be written (${messageOf(error)}). If that place is read-only, choose another with --out.`,
+    );
+  }
 }
 
 export async function hashFile(path: string): Promise<string> {

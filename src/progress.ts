@@ -15,39 +15,53 @@ export function notice(message: string): void {
 /** A bar with rate and time left on a terminal, and an occasional plain line elsewhere. Declare it with `using`. */
 export class Progress implements Disposable {
   private readonly label: string;
-  private readonly total: number;
+  /** Undefined if it is not known in advance. */
+  private readonly total: number | undefined;
   private readonly unit: string;
   private readonly doneBefore: number;
-  private readonly bar?: SingleBar;
+  private bar?: SingleBar;
   private readonly startedAt = performance.now();
   private printedAt = this.startedAt;
 
-  constructor(label: string, total: number, unit: string, doneBefore = 0) {
+  constructor(label: string, total: number | undefined, unit: string, doneBefore = 0) {
     this.label = label;
     this.total = total;
     this.unit = unit;
     this.doneBefore = doneBefore;
-    if (!process.stderr.isTTY) return;
-    this.bar = new SingleBar({ format: '{label} {bar} {status}', barsize: 20, clearOnComplete: true, linewrap: true });
-    this.bar.start(total, doneBefore, { label, status: '' });
-    barOnScreen = true;
   }
 
   update(done: number, detail = ''): void {
     const now = performance.now();
-    const rate = (done - this.doneBefore) / ((now - this.startedAt) / 1000);
-    const speed = rate > 0 ? `, ${Number(rate.toPrecision(3))}/s, ${clock((this.total - done) / rate)} left` : '';
-    const status = `${done}/${this.total} ${this.unit}${speed}${detail && `, ${detail}`}`;
-    if (this.bar) {
-      this.bar.update(done, { status });
+    if (process.stderr.isTTY) {
+      this.bar ??= this.startBar();
+      this.bar.update(done, { status: this.describe(done, now, detail) });
     } else if (now - this.printedAt >= SECONDS_BETWEEN_PLAIN_LINES * 1000) {
       this.printedAt = now;
-      notice(`${this.label}: ${status}`);
+      notice(`${this.label}: ${this.describe(done, now, detail)}`);
     }
   }
 
+  /** The bar waits for the first update, since the work may begin with a download that has a bar of its own. */
+  private startBar(): SingleBar {
+    const format = this.total === undefined ? '{label} {status}' : '{label} {bar} {status}';
+    const bar = new SingleBar({ format, barsize: 20, clearOnComplete: true, linewrap: true });
+    bar.start(this.total ?? Infinity, this.doneBefore, { label: this.label, status: '' });
+    barOnScreen = true;
+    return bar;
+  }
+
+  private describe(done: number, now: number, detail: string): string {
+    const { total, unit } = this;
+    const rate = (done - this.doneBefore) / ((now - this.startedAt) / 1000);
+    const count = `${done}${total === undefined ? '' : `/${total}`} ${unit}`;
+    const speed = rate > 0 && `${Number(rate.toPrecision(3))}/s`;
+    const timeLeft = rate > 0 && total !== undefined && `${clock((total - done) / rate)} left`;
+    return [count, speed, timeLeft, detail].filter(Boolean).join(', ');
+  }
+
   [Symbol.dispose](): void {
-    this.bar?.stop();
+    if (!this.bar) return;
+    this.bar.stop();
     barOnScreen = false;
   }
 }

@@ -6,6 +6,7 @@ import type { Row } from '../data/columns.ts';
 import type { JsonObject } from '../data/json.ts';
 import type { Answered } from '../data/prediction-files.ts';
 import { UserError } from '../errors.ts';
+import { Progress } from '../progress.ts';
 import { write } from './output.ts';
 
 export interface PredictionOptions {
@@ -32,7 +33,7 @@ export function withPredictionOptions(command: Command): Command {
 
 export async function writePredictions<Answer extends object>(
   { answers, cellsOf, rows }: Predictions<Answer>,
-  { input, out, format = formatOf(out) }: PredictionOptions,
+  { input, out, format = chooseFormat(out) }: PredictionOptions,
 ): Promise<void> {
   const { csvLinesOf, jsonLinesOf } = await import('../data/prediction-files.ts');
   const { isFile } = await import('../files.ts');
@@ -43,12 +44,38 @@ export async function writePredictions<Answer extends object>(
     return [...names];
   }
 
-  const lines = format === 'csv' ? csvLinesOf(answers, cellsOf, allColumns) : jsonLinesOf(answers);
+  // Lines on a terminal are their own sign of progress, and a bar would garble them.
+  const watched = out || !process.stdout.isTTY ? withProgress(answers, isFile(input) ? rows : undefined) : answers;
+  const lines = format === 'csv' ? csvLinesOf(watched, cellsOf, allColumns) : jsonLinesOf(watched);
   if (out) return writeNewFile(out, lines);
   for await (const line of lines) await write(line);
 }
 
-function formatOf(out = ''): 'jsonl' | 'csv' {
+/** `readAgain` is given where the input can be read twice, so that its rows can be counted. */
+async function* withProgress<Item>(
+  items: AsyncIterable<Item>,
+  readAgain?: () => AsyncIterable<Row>,
+): AsyncIterable<Item> {
+  using progress = new Progress('Predicting', readAgain && (await countRows(readAgain())), 'rows');
+  let done = 0;
+  for await (const item of items) {
+    yield item;
+    progress.update(++done);
+  }
+}
+
+async function countRows(rows: AsyncIterable<Row>): Promise<number | undefined> {
+  let count = 0;
+  try {
+    for await (const _ of rows) count++;
+    return count;
+  } catch {
+    // Predicting reports the fault when it reaches it.
+    return undefined;
+  }
+}
+
+function chooseFormat(out = ''): 'jsonl' | 'csv' {
   if (/\.(xlsx?|parquet|tsv)$/i.test(out)) throw new UserError(`--out ${out}: name a .csv or a .jsonl file.`);
   return /\.csv$/i.test(out) ? 'csv' : 'jsonl';
 }
@@ -58,10 +85,22 @@ async function writeNewFile(path: string, lines: AsyncIterable<string>): Promise
   if (existsSync(path)) throw new UserError(`${path} exists. Choose another name with --out.`);
   const unfinished = `${path}.${process.pid}.partial`;
   mkdirSync(dirname(path), { recursive: true });
-  try {
-    await pipeline(lines, createWriteStream(unfinished));
-    renameSync(unfinished, path);
-  } finally {
-    rmSync(unfinished, { force: true });
+  using _cleanUp = removeAtEnd(unfinished);
+  await pipeline(lines, createWriteStream(unfinished));
+  renameSync(unfinished, path);
+}
+
+/** Removes a file when the scope ends, or when a signal is about to end the process. */
+function removeAtEnd(path: string): Disposable {
+  const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+  function remove(): void {
+    rmSync(path, { force: true });
+    for (const signal of signals) process.off(signal, removeAndExit);
   }
+  function removeAndExit(signal: NodeJS.Signals): void {
+    remove();
+    process.kill(process.pid, signal);
+  }
+  for (const signal of signals) process.on(signal, removeAndExit);
+  return { [Symbol.dispose]: remove };
 }

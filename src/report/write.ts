@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { writeFileSync } from 'atomically';
 import { UserError } from '../errors.ts';
-import { namesInOutput } from '../files.ts';
+import { namesInOutput, requireWritableFolder } from '../files.ts';
 import { svgOf } from './charts.ts';
 import type { Report } from './content.ts';
 import { pageOf } from './page.ts';
@@ -15,6 +15,7 @@ export async function writeReport(report: Report, out: string): Promise<string> 
   if (present.length > 0 && !present.includes(PAGE_FILE)) {
     throw new UserError(`${out} is not empty, and is not a report's folder. Choose another folder with --out.`);
   }
+  requireWritableFolder(out);
   const write = (name: string, content: string): void => writeFileSync(join(out, name.replaceAll(', ', ',')), content);
   const drawings = await Promise.all(report.figures.map(({ chart }) => svgOf(chart)));
   write(PAGE_FILE, pageOf(report, drawings));

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
@@ -46,6 +46,14 @@ async function interrupted(name: string): Promise<string> {
   return scratch(name);
 }
 
+/** Root may write anywhere, unless it gives that right up. */
+const AS_USER = process.getuid?.() === 0 ? ['setpriv', '--bounding-set=-dac_override', '--inh-caps=-dac_override'] : [];
+
+function makeReadOnly(folder: string): void {
+  execFileSync('chmod', ['-R', 'a-w', folder]);
+  onTestFinished(() => void execFileSync('chmod', ['-R', 'u+w', folder]));
+}
+
 function flipLastBit(path: string): void {
   const bytes = readFileSync(path);
   bytes[bytes.length - 2] ^= 1;
@@ -82,17 +90,31 @@ test('a write that finds no room is explained, and the run goes on later', async
 test('a read-only run predicts, and is not trained', async () => {
   const out = await interrupted('read-only');
   const before = contentOf(out);
-  execFileSync('chmod', ['-R', 'a-w', out]);
-  onTestFinished(() => void execFileSync('chmod', ['-R', 'u+w', out]));
-  // Root may write anywhere, unless it gives that right up.
-  const asUser =
-    process.getuid?.() === 0 ? ['setpriv', '--bounding-set=-dac_override', '--inh-caps=-dac_override'] : [];
+  makeReadOnly(out);
   const [trained, predicted] = await Promise.all(
-    [train(out), predict(out)].map((args) => start('raps', args, {}, asUser).ended),
+    [train(out), predict(out)].map((args) => start('raps', args, {}, AS_USER).ended),
   );
   expect([trained.code, trained.stderr]).toEqual([1, expect.stringMatching(/\nEACCES.*read-only.*permissions.*\n$/)]);
   expect(jsonLines(predicted.stdout)).toHaveLength(3);
   expect(contentOf(out)).toEqual(before);
+});
+
+test('report on a read-only run names the cause and the remedy', async () => {
+  const out = scratch('read-only-finished');
+  cpSync(unbroken, out, { recursive: true });
+  makeReadOnly(out);
+  const { code, stderr } = await start('raps', ['report', out], {}, AS_USER).ended;
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/EACCES.*read-only.*--out/)]);
+});
+
+test('predict leaves no file behind after Ctrl-C', async () => {
+  writeFileSync(scratch('long.csv'), `text,head,tail\n${'a b,a,b\n'.repeat(100_000)}`);
+  const folder = scratch('stopped-predictions');
+  const running = start('raps', [...predict(unbroken, scratch('long.csv')), '--out', join(folder, 'answers.jsonl')]);
+  const isWriting = (): boolean =>
+    existsSync(folder) && readdirSync(folder).some((name) => statSync(join(folder, name)).size > 0);
+  expect((await stopWhen(running, 'SIGINT', isWriting)).code).not.toBe(0);
+  expect(readdirSync(folder)).toEqual([]);
 });
 
 test('one wrong bit in a checkpoint is found', async () => {
