@@ -8,7 +8,8 @@ export const TENSORFLOW_VERSION = '2.22.1';
 
 const manifest = JSON.parse(readFileSync(join(packageRoot, 'package.json'), 'utf8'));
 export const TFJS_NODE = '@tensorflow/tfjs-node-gpu';
-export const TFJS_NODE_VERSION: string = manifest.optionalDependencies[TFJS_NODE];
+/** It is an optional peer in package.json, so npm neither fetches it nor runs its install script. Set-up fetches it. */
+export const TFJS_NODE_VERSION: string = manifest.peerDependencies[TFJS_NODE];
 
 /** One build of the native backend: which of Google's wheels it comes from, and where it is installed. */
 export interface Target {
