@@ -1,7 +1,7 @@
 // What the package exports: load a run, and predict with it.
-import { instanceOf } from './data/instances.ts';
-import { rowOf } from './data/json-rows.ts';
-import { readRelationSet, relationSetOf } from './data/relations.ts';
+import { toRow } from './data/json-rows.ts';
+import { requireInstance } from './data/queries.ts';
+import { groupByRelation, readRelationSet } from './data/relations.ts';
 import { classifierOf, loadExtractor } from './inference/relation-classifier.ts';
 import { chooseModel, LoadedModel } from './inference/saved-model.ts';
 import { tagRows } from './inference/tagging.ts';
@@ -71,8 +71,8 @@ export async function loadRelationClassifier(
   const path = typeof support === 'string' ? support : 'The support set';
   const set = await (typeof support === 'string'
     ? readRelationSet(support)
-    : relationSetOf(
-        support.map((example, index) => rowOf(example, `Example ${index + 1}`)),
+    : groupByRelation(
+        support.map((example, index) => toRow(example, `Example ${index + 1}`)),
         path,
       ));
   const extractor = await loadExtractor({ run, device });
@@ -81,7 +81,9 @@ export async function loadRelationClassifier(
     return {
       classify: async (sentences) =>
         classify(
-          sentences.map((each, index) => extractor.texts.sentence(instanceOf(rowOf(each, `Sentence ${index + 1}`)))),
+          sentences.map((each, index) =>
+            extractor.texts.sentence(requireInstance(toRow(each, `Sentence ${index + 1}`))),
+          ),
         ),
       close: () => extractor[Symbol.dispose](),
     };

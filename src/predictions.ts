@@ -10,6 +10,8 @@ export interface Tags {
 export interface RelationPrediction {
   /** The likeliest of the support set's relations; or `none`, from a model trained with `model.answers_none`. */
   relation: string;
+  /** Only where the support set has examples of `none`: whether the model declined, rather than picked those. */
+  declined?: boolean;
   /** By relation, given that one of them holds. They add up to 1. */
   probabilities: Record<string, number>;
 }

@@ -3,8 +3,7 @@ import { mkdirSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { range } from '../../src/collections.ts';
-import { findLabelLayout } from '../../src/data/label-layout.ts';
-import { type LabelledRow, readLabelledText } from '../../src/data/labelled-text.ts';
+import { type LabelledRow, readLabelledFile } from '../../src/data/labelled-text.ts';
 import { readRelationSet, readRelationTexts } from '../../src/data/relations.ts';
 import { Random } from '../../src/engine/random.ts';
 import { writeJson } from '../../src/files.ts';
@@ -61,7 +60,7 @@ async function rapsCases(options: CaseOptions): Promise<Record<string, Case>> {
   const encoder = await folderOf('google-bert/bert-base-uncased');
   const maker = new TextMaker(loadTokenizer(encoder), RAPS_LENGTH);
   const names = await readRelationTexts(options.relations);
-  const sets = await Promise.all([options.fewrelTrain, options.fewrelValidation].map(readRelationSet));
+  const sets = await Promise.all([options.fewrelTrain, options.fewrelValidation].map((path) => readRelationSet(path)));
   const [train, validation] = sets.map((set) =>
     [...set.instances].map(([id, instances]) => ({
       id,
@@ -115,11 +114,7 @@ async function rapsCases(options: CaseOptions): Promise<Record<string, Case>> {
 }
 
 async function humsetCases(options: CaseOptions): Promise<Record<string, Case>> {
-  const { categories: names } = await findLabelLayout(options.rows, 'excerpt');
-  const read = await readLabelledText(options.rows, {
-    text: 'excerpt',
-    categories: names.map((name) => ({ name, labels: [] })),
-  });
+  const { categories: names, rows: read } = await readLabelledFile(options.rows, { repeated_texts: 'keep' });
   const rows = new Random('benchmark').sample(read, read.length);
   const categories = names.map((name, column) => ({ name, labels: labelsIn(rows, column) }));
 

@@ -38,8 +38,20 @@ export function setOption(): Option {
   return new Option('--set <key.path=value>', 'change a setting; may be repeated').argParser(collect);
 }
 
-export function withTrainingOptions(command: Command): Command {
+/** `--encoding` and `--sheet` are short for the `--set` of their keys. */
+export function withFileOptions(command: Command): Command {
+  for (const key of ['encoding', 'sheet']) {
+    command.on(`option:${key}`, (value: string) =>
+      command.setOptionValue('set', collect(`data.${key}=${value}`, command.getOptionValue('set'))),
+    );
+  }
   return command
+    .option('--encoding <name>', 'the encoding of text files, such as windows-1252 (default: UTF-8)')
+    .option('--sheet <name>', 'the sheet of a workbook');
+}
+
+export function withTrainingOptions(command: Command): Command {
+  return withFileOptions(command)
     .option('--out <dir>', 'the run folder (default: runs/PROGRAM-CONFIG)')
     .addOption(setOption())
     .addOption(deviceOption())

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import type { CheckReport } from '../experiments/check-report.ts';
 import { clock } from '../progress.ts';
-import { configOption, deviceOption, jsonOption, type ResultOptions, setOption } from './options.ts';
+import { configOption, deviceOption, jsonOption, type ResultOptions, setOption, withFileOptions } from './options.ts';
 import { print, printJson } from './output.ts';
 
 export interface CheckOptions extends ResultOptions {
@@ -10,7 +10,7 @@ export interface CheckOptions extends ResultOptions {
 }
 
 export function checkCommand(): Command {
-  return new Command('check')
+  return withFileOptions(new Command('check'))
     .description('read the data and time a few steps, without writing a run')
     .addOption(configOption().makeOptionMandatory())
     .addOption(setOption())

@@ -12,6 +12,7 @@ import {
   type Training,
   trainingSchema,
 } from './common.ts';
+import { labelReadingSchema } from './reading.ts';
 
 const names = z.array(z.string().min(1)).min(1);
 
@@ -26,10 +27,7 @@ export const humsetSchema = z.strictObject({
     split: z
       .strictObject({ validation: share.default(0.1), test: share.or(z.literal(0)).default(0.1), seed: splitSeed })
       .prefault({}),
-    text: z.string().default('excerpt'),
-    document: z.string().min(1).optional(),
-    categories: names.optional(),
-    labels: z.record(z.string(), names).optional(),
+    ...labelReadingSchema.shape,
     max_train_rows: count.optional(),
   }),
   method: z.enum(['baseline', 'adapters', 'branched', 'joint']).default('adapters'),

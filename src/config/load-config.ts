@@ -16,6 +16,12 @@ export function loadConfig<Config>(
   return configOf(task, schema, path, [...fileLayers(task, path), ...overrides.map(overrideLayer)]);
 }
 
+/** The `data` block that overrides give by themselves, for a command that has no config. */
+export function loadReading<Reading>(task: TaskName, schema: z.ZodType<Reading>, overrides: string[] = []): Reading {
+  const layers = [{ settings: { data: {} }, placeOf: () => undefined }, ...overrides.map(overrideLayer)];
+  return configOf(task, z.strictObject({ data: schema }), '--set', layers).data as Reading;
+}
+
 /** Merges layers and checks the result. `path` is blamed for what no layer sets. */
 export function configOf<Config>(task: TaskName, schema: z.ZodType<Config>, path: string, layers: Layer[]): Config {
   const settings = layers.reduce((merged, layer) => merge(merged, layer.settings), {} as Settings);

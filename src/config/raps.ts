@@ -12,6 +12,7 @@ import {
   type Training,
   trainingSchema,
 } from './common.ts';
+import { instanceReadingSchema } from './reading.ts';
 
 /** The paper's settings, and the released code's where the paper is silent. */
 const RAPS_TRAINING: Training = {
@@ -36,6 +37,7 @@ export const rapsSchema = z.strictObject({
     split: z.strictObject({ validation: share.default(0.2), seed: splitSeed }).prefault({}),
     relations: path.optional(),
     descriptions: z.boolean().default(true),
+    ...instanceReadingSchema.shape,
   }),
   episodes: z
     .strictObject({ ways: z.int().min(2).default(5), shots: count.default(1), queries: count.default(1) })

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { zipSync } from 'fflate';
 import { UserError } from '../errors.ts';
 import { isFile } from '../files.ts';
-import { instanceOf } from './instances.ts';
+import { parseInstance } from './instances.ts';
 import { isObject, parseJson, shown } from './json.ts';
-import { rowOf } from './json-rows.ts';
+import { toRow } from './json-rows.ts';
 import type { Instance } from './mentions.ts';
 import { readText } from './text-file.ts';
 
@@ -65,9 +65,11 @@ export function readTestEpisodes({ path, ways, shots }: TestInput): TestEpisode[
     } = isObject(episode) ? episode : ({} as Record<string, unknown>);
     return {
       support: requireList(support, ways, '"meta_train"').map((set) =>
-        requireList(set, shots, 'each entry of "meta_train"').map((instance) => instanceOf(rowOf(instance, place))),
+        requireList(set, shots, 'each entry of "meta_train"').map(
+          (instance) => parseInstance(toRow(instance, place)).instance,
+        ),
       ),
-      query: instanceOf(rowOf(query, `${place}, "meta_test"`)),
+      query: parseInstance(toRow(query, `${place}, "meta_test"`)).instance,
       relations: relation === undefined ? undefined : requireList(relation, ways, '"relation"').map(String),
     };
   });

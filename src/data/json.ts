@@ -15,6 +15,11 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** The objects in a value, if it is a list. */
+export function listObjects(value: unknown): JsonObject[] {
+  return Array.isArray(value) ? value.filter(isObject) : [];
+}
+
 /** A value as a message quotes it. */
 export function shown(value: unknown): string {
   const text = JSON.stringify(value) ?? 'nothing';

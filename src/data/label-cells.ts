@@ -1,53 +1,80 @@
-// Several labels typed into one cell. A label may itself hold a comma, so commas are judged from the whole column.
-import { labelKey } from './labels.ts';
+// What one cell of a label column holds.
+import JSON5 from 'json5';
+import { isObject, type JsonObject } from './json.ts';
+import { isBlank, isList, parseList } from './labels.ts';
 
-const SEPARATOR = /[;|\r\n]/;
-const COMMA_OUTSIDE_BRACKETS = /,(?![^(]{0,100}\))/;
-const MAX_COMMAS_IN_LABEL = 8;
-/** Stands for the start or the end of a cell. */
-const EDGE = '';
+const YES = /^(1([.,]0+)?(e\+0+)?|true|vrai|verdadero|yes|y|oui|s[ií]|x|✓|✔)$/;
+const NO = /^(0([.,]0+)?(e\+0+)?|false|faux|falso|no|n|non|n\/?a|-)$/;
+/** As Spark and Java print a list. */
+const UNQUOTED_LIST = /^\s*\[(?=[^'"\]]*\p{L})([^'"\]]*)\]\s*$/u;
+const NUMBER_LIST = /^\s*\[([\d.,\s]*\d[\d.,\s]*)\]\s*$/;
+const OBJECT_OPENING = /^\s*\{\s*(['"])[^'"]*\1\s*:/;
 
-/** The labels in each of a column's `cells`. The `known` labels are never cut. */
-export function splitCells(cells: string[], known: string[]): Map<string, string[]> {
-  const whole = new Set(known.map(labelKey));
-  const phrasesOf = (cell: string): string[] => (whole.has(labelKey(cell)) ? [cell] : cell.split(SEPARATOR));
-  const phrases = cells.map(phrasesOf);
-  // Whoever separates with something else means the commas as text.
-  for (const phrase of phrases.filter(({ length }) => length > 1).flat()) whole.add(labelKey(phrase));
+export type LabelCell =
+  | { kind: 'blank' }
+  /** Names with separators between them. */
+  | { kind: 'typed'; text: string }
+  | { kind: 'list'; names: string[] }
+  /** A multi-hot list, or the positions of labels. */
+  | { kind: 'numbers'; numbers: number[] }
+  /** A yes or a no for each label, as in spaCy's `cats`. */
+  | { kind: 'flags'; flags: JsonObject }
+  | { kind: 'other' };
 
-  const before = new Map<string, Set<string>>();
-  const after = new Map<string, Set<string>>();
-  for (const phrase of phrases.flat()) {
-    const keys = partsOf(phrase).map(labelKey);
-    for (const [index, key] of keys.entries()) {
-      before.set(key, (before.get(key) ?? new Set()).add(keys[index - 1] ?? EDGE));
-      after.set(key, (after.get(key) ?? new Set()).add(keys[index + 1] ?? EDGE));
-    }
-  }
-
-  function continues(label: string[], part: string): boolean {
-    const [last, next] = [labelKey(label[label.length - 1]), labelKey(part)];
-    if (whole.has(next) || before.get(next)?.has(EDGE) || next.includes('->')) return false;
-    const neverApart = after.get(last)?.size === 1 && before.get(next)?.size === 1;
-    return neverApart || label[0].includes('->');
-  }
-
-  function labelsOf(phrase: string): string[] {
-    const parts = partsOf(phrase);
-    const labels: string[] = [];
-    while (parts.length > 0) {
-      let length = Math.min(parts.length, MAX_COMMAS_IN_LABEL + 1);
-      while (length > 0 && !whole.has(labelKey(parts.slice(0, length).join()))) length--;
-      const label = parts.splice(0, length || 1);
-      while (length === 0 && parts.length > 0 && continues(label, parts[0])) label.push(...parts.splice(0, 1));
-      labels.push(label.join());
-    }
-    return labels;
-  }
-
-  return new Map(cells.map((cell, index) => [cell, phrases[index].flatMap(labelsOf)]));
+/** Undefined if the cell is neither a yes nor a no. A blank cell is neither. */
+export function parseFlag(cell: unknown): boolean | undefined {
+  if (typeof cell === 'object') return undefined;
+  const word = String(cell).trim().toLowerCase();
+  return YES.test(word) || (NO.test(word) ? false : undefined);
 }
 
-function partsOf(phrase: string): string[] {
-  return phrase.split(COMMA_OUTSIDE_BRACKETS).filter((part) => part.trim());
+export function parseLabelCell(cell: unknown): LabelCell {
+  if (isBlank(cell)) return { kind: 'blank' };
+  if (typeof cell === 'string' && OBJECT_OPENING.test(cell)) return parseObject(cell);
+  // Label Studio writes several choices so.
+  if (isObject(cell)) return 'choices' in cell ? parseLabelCell(cell.choices) : { kind: 'flags', flags: cell };
+  if (!isList(cell)) return { kind: 'typed', text: String(cell) };
+
+  const names = parseList(cell);
+  if (names) return { kind: 'list', names };
+  const items = Array.isArray(cell)
+    ? cell
+    : NUMBER_LIST.exec(String(cell))?.[1]
+        .match(/[\d.]+/g)
+        ?.map(Number);
+  if (items?.every((item) => typeof item === 'number' || typeof item === 'boolean')) {
+    return { kind: 'numbers', numbers: items.map(Number) };
+  }
+  const unquoted = typeof cell === 'string' ? UNQUOTED_LIST.exec(cell)?.[1] : undefined;
+  return unquoted ? { kind: 'typed', text: unquoted } : { kind: 'other' };
+}
+
+/** An object as JSON or Python spells it out. */
+function parseObject(literal: string): LabelCell {
+  try {
+    return parseLabelCell(JSON5.parse(literal.replace(/:\s*(True|False)\b/g, (value) => value.toLowerCase())));
+  } catch {
+    return { kind: 'other' };
+  }
+}
+
+/** A column's cells. Those such as `Water-1;Health-0` are flags if every one of them has the same names. */
+export function parseLabelColumn(column: unknown[]): LabelCell[] {
+  const cells = column.map(parseLabelCell);
+  const flagged: LabelCell[] = [];
+  let firstNames: string | undefined;
+  for (const cell of cells) {
+    if (cell.kind === 'blank') {
+      flagged.push(cell);
+      continue;
+    }
+    if (cell.kind !== 'typed') return cells;
+    const pairs = cell.text.split(/[;,|]/).map((pair) => /^(.+)[-:=]\s*(\d)$/.exec(pair.trim())?.slice(1) ?? []);
+    const flags = Object.fromEntries(pairs);
+    const names = Object.keys(flags).sort();
+    firstNames ??= `${names}`;
+    if (names.length < 2 || pairs.some(({ length }) => length === 0) || `${names}` !== firstNames) return cells;
+    flagged.push({ kind: 'flags', flags });
+  }
+  return flagged;
 }

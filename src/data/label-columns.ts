@@ -1,106 +1,185 @@
-// Where a category's labels are: in one column of names, or in a column of 0 and 1 for each label.
+// Reads one category's labels: from a column of its own, or from a column of 0 and 1 for each label.
 import { UserError } from '../errors.ts';
-import { notice } from '../progress.ts';
-import { cellOf, columnKey, type Row } from './columns.ts';
-import { shown } from './json.ts';
-import { splitCells } from './label-cells.ts';
-import { isList, labelKey, notLabels, parseLabels } from './labels.ts';
+import { columnKey, findColumn, getCell, hasColumn, missingColumn, quoteNames, type Row } from './columns.ts';
+import { type JsonObject, shown } from './json.ts';
+import { type LabelCell, parseFlag, parseLabelColumn } from './label-cells.ts';
+import { splitCells } from './label-separators.ts';
+import { cleanLabels, isBlank, labelKey, meansNoLabel } from './labels.ts';
+import { counted, setting } from './messages.ts';
 
-const YES = /^(1([.,]0+)?(e\+0+)?|true|vrai|verdadero|yes|y|oui|s[ií]|x)$/;
-const NO = /^(0([.,]0+)?(e\+0+)?|false|faux|falso|no|n|non|nan|#?n\/a|)$/;
 const MAX_CELL_LENGTH = 100_000;
-/** As Spark and Java print a list. */
-const UNQUOTED_LIST = /^\s*\[(?=[^'"\]]*\p{L})([^'"\]]*)\]\s*$/u;
+/** What stands between the category and the label in a name such as `sectors/Health`. */
+export const GROUP_MARK: RegExp = /[/:.=]/;
 
-/** Undefined if the cell is not a yes or a no. */
-export function flagOf(cell: unknown): boolean | undefined {
-  if (typeof cell === 'object' && cell !== null) return undefined;
-  const word = String(cell ?? '')
-    .trim()
-    .toLowerCase();
-  return YES.test(word) || (NO.test(word) ? false : undefined);
+/** The rows of a file, and the columns that may hold labels. */
+export interface Table {
+  file: string;
+  rows: Row[];
+  columns: string[];
+  notes: string[];
 }
 
-/** The two halves of a column's name such as `sectors/Health`. */
-export function categoryAndLabel(column: string): [string, string] | undefined {
-  const [, category, label] = /^([^/:.=]+)[/:.=]\s*(\S.*)$/s.exec(column) ?? [];
-  return category ? [category.trim(), label.trim()] : undefined;
+export interface CategoryRequest {
+  name: string;
+  /** From `data.labels`. They name the places of a multi-hot list. */
+  listed?: string[];
+  /** A trained model's labels. */
+  known?: string[];
+  separator?: string;
 }
 
-/** Collects one category's cells, row by row, and then gives the labels of all the rows. */
-export class CategoryReader {
-  /** A string is a cell that is yet to be split. */
-  private readonly entries: (string[] | string)[] = [];
-  private readonly knownByKey: Map<string, string>;
-  private readonly flagLabels = new Map<string, string | undefined>();
-  /** Whether any row has had a column of this category. */
-  found = false;
+export interface CategoryLabels {
+  /** By row. Undefined where the row's cells are blank. */
+  byRow: (string[] | undefined)[];
+  /** Whether the file has a way to say "no label": a 0, an empty list or a word such as `none`. */
+  writesNegatives: boolean;
+  columns: string[];
+}
 
-  constructor(
-    readonly name: string,
-    private readonly known: string[],
-  ) {
-    this.knownByKey = new Map(known.map((label) => [columnKey(label), label]));
+/** Whether most filled cells are a yes or a no. One slip must not hide a label. */
+export function holdsFlags(cells: unknown[]): boolean {
+  const filled = cells.filter((cell) => !isBlank(cell));
+  return 2 * filled.filter((cell) => parseFlag(cell) !== undefined).length > filled.length;
+}
+
+/** A column with other numbers than 0 and 1 is a scale or a count. Gives the note that says so. */
+export function noteScale(name: string, cells: unknown[], rows: Row[]): string | undefined {
+  const isStray = (cell: unknown): boolean => !isBlank(cell) && parseFlag(cell) === undefined;
+  const strays = cells.filter(isStray);
+  if (strays.length === 0 || strays.some((cell) => Number.isNaN(Number(cell)))) return undefined;
+  const { line } = rows[cells.findIndex(isStray)];
+  return `"${name}" is not read as a label: it is neither 0 nor 1 in ${counted(strays.length, 'row')} (${strays[0]} in row ${line}).`;
+}
+
+export function readCategory(table: Table, request: CategoryRequest): CategoryLabels {
+  const { file, rows } = table;
+  const { name, listed = [], known = [] } = request;
+  const hasOwnColumn = hasColumn(rows, name);
+  const flagColumns = findFlagColumns(table, name, hasOwnColumn ? [] : [...listed, ...known]);
+  if (flagColumns.size > 0) {
+    const flags = rows.map((row) =>
+      Object.fromEntries([...flagColumns].map(([label, column]) => [label, getCell(row, column)])),
+    );
+    return { ...readFlags(rows, flags), columns: [name, ...flagColumns.values()] };
   }
+  if (!hasOwnColumn) throw missingColumn(file, rows, name, 'data.categories');
+  return { ...readOwnColumn(table, request), columns: [name] };
+}
 
-  read(row: Row): void {
-    const cell = cellOf(row, this.name);
-    const flags = Object.keys(row.cells).filter((column) => this.labelOf(column, cell === undefined));
-    this.found ||= cell !== undefined || flags.length > 0;
-    this.entries.push(flags.length > 0 ? this.flagged(row, flags) : this.named(row, cell));
+/** By label, the columns named `CATEGORY/LABEL`, and those named as one of the `labels`. */
+function findFlagColumns({ rows, columns }: Table, category: string, labels: string[]): Map<string, string> {
+  const found = new Map<string, string>();
+  for (const column of columns) {
+    const isInGroup =
+      GROUP_MARK.test(column.charAt(category.length)) &&
+      columnKey(column.slice(0, category.length)) === columnKey(category);
+    const label = isInGroup ? column.slice(category.length + 1).trim() : findColumn(labels, column);
+    if (!label) continue;
+    const cells = rows.map((row) => getCell(row, column));
+    // A form may keep free text, such as `needs/other_detail`, among a question's choices.
+    if (!isInGroup || holdsFlags(cells) || cells.every(isBlank)) found.set(label, column);
   }
+  return found;
+}
 
-  labelsByRow(file: string): string[][] {
-    const cells = [...new Set(this.entries.filter((entry) => typeof entry === 'string'))];
-    const given = [...this.known, ...new Set(this.entries.filter((entry) => Array.isArray(entry)).flat())];
-    const isFlag = (cell: string): boolean => flagOf(cell) !== undefined && !this.knownByKey.has(columnKey(cell));
-    // A column of 0 and 1 that is named as a category is its only label.
-    const split = cells.every(isFlag)
-      ? new Map(cells.map((cell) => [cell, flagOf(cell) ? [this.name] : []]))
-      : splitCells(cells, given);
-    const labels = new Map([...split].map(([cell, parts]) => [cell, parseLabels(parts) ?? []]));
-    this.reportCommas(file, [...labels.values()].flat(), given);
-    return this.entries.map((entry) => (typeof entry === 'string' ? (labels.get(entry) as string[]) : entry));
-  }
-
-  /** The label that a column stands for. A bare name counts only where the category has no column of its own. */
-  private labelOf(column: string, bareCounts: boolean): string | undefined {
-    if (!this.flagLabels.has(column)) {
-      const [category = '', label] = categoryAndLabel(column) ?? [];
-      this.flagLabels.set(column, columnKey(category) === columnKey(this.name) ? label : undefined);
-    }
-    return this.flagLabels.get(column) ?? (bareCounts ? this.knownByKey.get(columnKey(column)) : undefined);
-  }
-
-  private flagged(row: Row, columns: string[]): string[] {
-    return columns.flatMap((column) => {
-      const cell = cellOf(row, column);
-      const flag = flagOf(cell);
-      if (flag !== undefined) return flag ? (this.labelOf(column, true) as string) : [];
+function readFlags(rows: Row[], flagsByRow: JsonObject[]): Omit<CategoryLabels, 'columns'> {
+  let writesNegatives = false;
+  const byRow = flagsByRow.map((flags, index) => {
+    const filled = Object.entries(flags).filter(([, cell]) => !isBlank(cell));
+    const labels = filled.filter(([label, cell]) => {
+      const flag = parseFlag(cell);
+      if (flag === false) writesNegatives = true;
+      if (flag !== undefined) return flag;
       throw new UserError(
-        `${row.place}: "${column}" holds ${shown(cell)}. Write 1 for a label, and 0 or nothing for none. ` +
-          'If this column is no label, list those that are under data.labels.',
+        `${rows[index].place}: "${label}" holds ${shown(cell)}. Write 1 for a label, and 0 for none. ` +
+          'If it is no label, leave it out of data.labels, or name its column under data.ignore.',
       );
     });
+    return filled.length > 0 ? labels.map(([label]) => label) : undefined;
+  });
+  return { byRow, writesNegatives };
+}
+
+function readOwnColumn(table: Table, request: CategoryRequest): Omit<CategoryLabels, 'columns'> {
+  const { file, rows, notes } = table;
+  const { name, listed, separator } = request;
+  const known = new Set([...(listed ?? []), ...(request.known ?? [])].map(labelKey));
+  const cells = parseLabelColumn(rows.map((row) => getCell(row, name)));
+  if (cells.some(({ kind }) => kind === 'flags') && cells.every(({ kind }) => kind === 'flags' || kind === 'blank')) {
+    return readFlags(rows, dropScales(table, cells, known));
   }
 
-  private named({ place }: Row, cell: unknown): string[] | string {
-    if (typeof cell === 'string' && cell.length > MAX_CELL_LENGTH) {
-      throw new UserError(`${place}: "${this.name}" has over ${MAX_CELL_LENGTH} characters, too many for labels.`);
-    }
-    if (typeof cell !== 'object' && !isList(cell)) return String(cell ?? '');
-    const entry = parseLabels(cell) ?? (typeof cell === 'string' ? UNQUOTED_LIST.exec(cell)?.[1] : undefined);
-    if (entry === undefined) throw notLabels(place, this.name, cell);
-    return entry;
+  const typed = [...new Set(cells.flatMap((cell) => (cell.kind === 'typed' ? cell.text : [])))];
+  const long = cells.findIndex((cell) => cell.kind === 'typed' && cell.text.length > MAX_CELL_LENGTH);
+  if (long >= 0) {
+    throw new UserError(`${rows[long].place}: "${name}" has over ${MAX_CELL_LENGTH} characters, too many for labels.`);
   }
-
-  private reportCommas(file: string, labels: string[], given: string[]): void {
-    const certain = new Set(given.map(labelKey));
-    const kept = new Set(labels.filter((label) => /^[^>]*,[^>]*$/.test(label) && !certain.has(labelKey(label))));
-    if (kept.size === 0) return;
-    notice(
-      `${file}: in "${this.name}", each of ${shown([...kept])} is read as one label. ` +
-        'If it is several, separate them with semicolons.',
+  // A column of 0 and 1 that is named as a category is its only label.
+  const isFlag = (text: string): boolean => parseFlag(text) !== undefined && !known.has(labelKey(text));
+  const inLists = cells.flatMap((cell) => (cell.kind === 'list' ? cell.names : []));
+  const split = typed.every(isFlag)
+    ? new Map(typed.map((text) => [text, parseFlag(text) ? [name] : []]))
+    : splitCells(typed, {
+        place: `${file}, column "${name}"`,
+        known: known.union(new Set([...new Set(inLists)].map(labelKey))),
+        separator,
+      });
+  const nameNumbers = createNumberNamer(file, name, cells, listed);
+  const named = cells.map((cell, index) => {
+    if (cell.kind === 'blank') return undefined;
+    if (cell.kind === 'typed') return split.get(cell.text);
+    if (cell.kind === 'list') return cell.names;
+    if (cell.kind === 'numbers') return nameNumbers(cell.numbers, rows[index].place);
+    if (cell.kind === 'flags' && Object.keys(cell.flags).length === 0) return [];
+    throw new UserError(
+      `${rows[index].place}: "${name}" holds ${shown(getCell(rows[index], name))}, which is not a label or a list of ` +
+        'labels. Write the names in quotes, such as ["Health", "Shelter"], or [] for none.',
     );
-  }
+  });
+
+  const words = [...new Set(named.flatMap((names) => names ?? []))].filter(
+    (word) => meansNoLabel(word) && !known.has(labelKey(word)),
+  );
+  if (words.length > 0) notes.push(`Read as no label in "${name}", unless data.labels lists it: ${quoteNames(words)}.`);
+  const byRow = named.map((names) => names && cleanLabels(names, known));
+  return { byRow, writesNegatives: byRow.some((labels) => labels?.length === 0) };
+}
+
+/** Each row's flags, less those that are scales and not `known` to be labels. */
+function dropScales({ rows, notes }: Table, cells: LabelCell[], known: Set<string>): JsonObject[] {
+  const byRow = cells.map((cell) => (cell.kind === 'flags' ? cell.flags : {}));
+  const scales = [...new Set(byRow.flatMap(Object.keys))].filter((label) => {
+    const values = byRow.map((flags) => flags[label]);
+    const note = known.has(labelKey(label)) ? undefined : noteScale(label, values, rows);
+    if (note) notes.push(note);
+    return note;
+  });
+  return byRow.map((flags) => Object.fromEntries(Object.entries(flags).filter(([label]) => !scales.includes(label))));
+}
+
+/** Lists of 0 and 1 that all have one length are multi-hot. Any others give the positions of labels, from 0. */
+function createNumberNamer(
+  file: string,
+  category: string,
+  cells: LabelCell[],
+  listed: string[] | undefined,
+): (numbers: number[], place: string) => string[] {
+  const lists = cells.flatMap((cell) => (cell.kind === 'numbers' ? [cell.numbers] : []));
+  const isMultiHot =
+    lists.every((list) => list.every((number) => number === 0 || number === 1)) &&
+    lists.some(({ length }) => length > 1);
+  return (numbers, place) => {
+    if (!listed) {
+      throw new UserError(
+        `${file}: "${category}" holds lists of numbers, such as ${shown(numbers)}. Name the labels in their order: ` +
+          setting(`labels.${category}`, ['First', 'Second', 'Third']),
+      );
+    }
+    if (isMultiHot && numbers.length === listed.length) return listed.filter((_, index) => numbers[index] === 1);
+    if (!isMultiHot && numbers.every((number) => number in listed)) return numbers.map((number) => listed[number]);
+    throw new UserError(
+      `${place}: "${category}" holds ${shown(numbers)}, which does not fit the ${listed.length} labels of data.labels. ` +
+        'Give each row a 0 or a 1 for every label.',
+    );
+  };
 }

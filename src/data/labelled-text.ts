@@ -1,87 +1,205 @@
+// Reads a file of labelled text: its layout, then its columns, then a check of the rows that result.
 import { UserError } from '../errors.ts';
-import { notice } from '../progress.ts';
-import { cellOf, type Row, requireColumns, textIn } from './columns.ts';
-import { CategoryReader } from './label-columns.ts';
-import { labelKey, parseLabels } from './labels.ts';
-import { readRows } from './records.ts';
-import { nameOf, noRows } from './text-file.ts';
+import { findCategories, LABEL_NAMES } from './category-search.ts';
+import { findColumn, getCell, getText, hasColumn, listColumns, missingColumn, type Row } from './columns.ts';
+import { readCategory, type Table } from './label-columns.ts';
+import { isBlank, labelKey, parseList } from './labels.ts';
+import { noteRows } from './messages.ts';
+import { type FileOptions, readRows } from './records.ts';
+import { askAboutBlankRows, settleRepeatedTexts } from './row-checks.ts';
+import { type Converted, TAGGING_LAYOUTS } from './tagging-layouts.ts';
+import { findTextColumn, TEXT_NAMES } from './text-column.ts';
+import { nameFile, noRows } from './text-file.ts';
 
-/** HumSet's name first. */
+/** HumSet's names first. */
 const DOCUMENT_COLUMNS = ['lead_id', 'document_id', 'doc_id', 'document', 'doc'];
-const MAX_ROWS_WITHOUT_TEXT = 10_000;
+const ID_COLUMNS = ['entry_id', 'id', '_id'];
 
 export interface LabelledRow {
   text: string;
   lang?: string;
   /** The document that the text is from. */
   document?: string;
-  /** One list a category, in the order asked for. */
+  /** Where the row is in its file, and its id if the file has a column of them. */
+  line?: number;
+  id?: string;
+  /** One list for each category. */
   labels: string[][];
 }
 
-export interface LabelledColumns {
-  text: string;
+/** The keys of a config's `data` that say how to read a file. */
+export interface LabelOptions extends FileOptions {
+  text?: string;
+  /** The text's column in a file like this one, which is taken if this one has it. */
+  likelyText?: string;
   document?: string;
-  /** The labels are those known beforehand, which tell where a cell is to be cut. */
-  categories: { name: string; labels: string[] }[];
+  categories?: string[];
+  labels?: Record<string, string[]>;
+  ignore?: string[];
+  separator?: string;
+  blank_rows?: 'skip' | 'negative';
+  repeated_texts?: 'merge' | 'keep' | 'skip';
 }
 
-/** Every row of a file, those with empty text included. */
-export async function readLabelledText(path: string, columns: LabelledColumns): Promise<LabelledRow[]> {
-  const file = nameOf(path);
-  const readers = columns.categories.map(({ name, labels }) => new CategoryReader(name, labels));
-  const found = new Set<string>();
-  const rows: Omit<LabelledRow, 'labels'>[] = [];
-  for await (const row of readRows(path, [columns.text])) {
-    for (const name of Object.keys(row.cells)) found.add(name);
-    for (const reader of readers) reader.read(row);
-    rows.push({ text: textIn(row, columns.text), lang: languageOf(row), document: documentOf(row, columns.document) });
-  }
-  if (rows.length === 0) throw noRows(path);
-  const unseen = readers.filter((reader) => !reader.found).map(({ name }) => name);
-  requireColumns(file, found, [columns.text, ...(columns.document ? [columns.document] : []), ...unseen]);
-  reportEmptyTexts(file, rows, columns.text);
-  const labels = readers.map((reader) => reader.labelsByRow(file));
-  return rows.map((row, index) => ({ ...row, labels: labels.map((byRow) => byRow[index]) }));
+export interface LabelledFile {
+  file: string;
+  /** The tool whose export it is, if it is a known one. */
+  layout?: string;
+  /** The text's column. */
+  text: string;
+  categories: string[];
+  /** `data.labels`, or else the 0/1 columns that were found. */
+  labels?: Record<string, string[]>;
+  /** The rows to train on or to score. */
+  rows: LabelledRow[];
+  /** The rows with a text that nobody has tagged. */
+  untagged: LabelledRow[];
+  unusedColumns: string[];
+  /** What was mended or left out, as sentences for the user. */
+  notes: string[];
 }
 
-/** Each row with its text, in order, as it is read. */
-export async function* readTexts(path: string, textColumn: string): AsyncIterable<{ row: Row; text: string }> {
-  // Rows without the column are held back until one has it, so that a wrong name gives an error and no output.
-  const heldBack: Row[] = [];
-  const refuse = (): void =>
-    requireColumns(nameOf(path), new Set(heldBack.flatMap(({ cells }) => Object.keys(cells))), [textColumn]);
-  let hasText = false;
-  for await (const latest of readRows(path, [textColumn])) {
-    hasText ||= cellOf(latest, textColumn) !== undefined;
-    heldBack.push(latest);
-    if (hasText) for (const row of heldBack.splice(0)) yield { row, text: textIn(row, textColumn) };
-    else if (heldBack.length === MAX_ROWS_WITHOUT_TEXT) refuse();
-  }
-  if (heldBack.length > 0) refuse();
-}
+/** `known` are the labels of a trained model, by category. They are never cut in two, or taken for "no label". */
+export async function readLabelledFile(
+  path: string,
+  options: LabelOptions = {},
+  known: { name: string; labels: string[] }[] = [],
+): Promise<LabelledFile> {
+  const { file, text, notes, ...converted } = await readLayout(path, options);
+  const { rows } = converted;
+  const table = { file, rows, notes, columns: listOtherColumns(file, rows, text, options) };
 
-function languageOf(row: Row): string | undefined {
-  return parseLabels(cellOf(row, 'lang'))?.map(labelKey)[0];
-}
-
-function documentOf(row: Row, column: string | undefined): string | undefined {
-  const cell = column
-    ? cellOf(row, column)
-    : DOCUMENT_COLUMNS.reduce<unknown>((found, name) => found ?? cellOf(row, name), undefined);
-  // pandas writes whole numbers as 7.0, and gaps as NaN.
-  const name = typeof cell === 'object' ? JSON.stringify(cell) : String(cell ?? '');
-  return labelKey(name).replace(/\.0$|^(nan|null|#?n\/a)$/, '') || undefined;
-}
-
-function reportEmptyTexts(file: string, rows: { text: string }[], column: string): void {
-  const isEmpty = ({ text }: { text: string }): boolean => !text.trim();
-  const count = rows.filter(isEmpty).length;
-  if (count === rows.length) {
-    throw new UserError(`${file}: "${column}" is empty in every row. Name the text column under \`data.text\`.`);
-  }
-  if (count === 0) return;
-  notice(
-    `${file}: "${column}" is empty in ${count} of ${rows.length} rows, first in row ${rows.findIndex(isEmpty) + 1}.`,
+  const given = options.categories ?? converted.categories;
+  const found = given ? { categories: given } : findListedCategories(table, options.labels);
+  const labels = options.labels ?? found.labels;
+  const categories = found.categories.map((name) =>
+    readCategory(table, {
+      name,
+      listed: labels && Object.hasOwn(labels, name) ? labels[name] : undefined,
+      known: known.flatMap((category) => (category.name === name ? category.labels : [])),
+      separator: options.separator,
+    }),
   );
+  const used = categories.flatMap(({ columns }) => columns);
+  const unusedColumns = table.columns.filter((column) => !findColumn(used, column));
+
+  const describeRow = createRowDescriber(rows, text, options.document);
+  const all = rows.map((source, index) => ({
+    source,
+    row: { ...describeRow(source), labels: categories.map(({ byRow }) => byRow[index] ?? []) },
+    isBlank: categories.every(({ byRow }) => !byRow[index]),
+  }));
+  const withText = all.filter(({ row }) => !isBlank(row.text));
+  if (withText.length === 0)
+    throw new UserError(`${file}: "${text}" is empty in every row. Name the text as data.text.`);
+  notes.push(
+    ...noteRows(
+      'Left out for having no text',
+      all.map(({ row }) => row).filter((row) => isBlank(row.text)),
+    ),
+  );
+
+  const blank = withText.filter(({ isBlank }) => isBlank).map(({ row }) => row);
+  // A file that has its own way to say "no label" does not say it with a blank.
+  const meaning =
+    options.blank_rows ??
+    converted.blank_rows ??
+    (categories.some((each) => each.writesNegatives) ? 'skip' : undefined);
+  if (blank.length === withText.length)
+    throw new UserError(`${file}: no row is tagged in ${found.categories.join(', ')}.`);
+  if (blank.length > 0 && !meaning) throw askAboutBlankRows(file, blank, withText.length);
+  const skips = meaning === 'skip' || converted.blank_rows === 'skip';
+  notes.push(...noteRows(skips ? 'Left out as not tagged yet' : 'Blank, and read as having no label', blank));
+
+  const tagged = withText.filter(({ isBlank }) => !(skips && isBlank));
+  const usable = settleRepeatedTexts(
+    { ...table, columns: unusedColumns },
+    tagged,
+    options.repeated_texts ?? converted.repeated_texts,
+  );
+  if (usable.length === 0)
+    throw new UserError(`${file}: every text has other labels in another row. Keep one row for each.`);
+  return {
+    file,
+    layout: converted.layout,
+    text,
+    categories: found.categories,
+    labels,
+    rows: usable,
+    untagged: skips ? blank : [],
+    unusedColumns: unusedColumns.filter((column) => !findColumn([...DOCUMENT_COLUMNS, 'lang'], column)),
+    notes,
+  };
+}
+
+/** Every row's text and document, without a look at the labels. `wasMended` if the table's rows were not as written. */
+export async function readRowsAsWritten(
+  path: string,
+  options: LabelOptions,
+): Promise<{ rows: Omit<LabelledRow, 'labels'>[]; wasMended: boolean }> {
+  const { rows, text, notes, written } = await readLayout(path, { ...options, blank_rows: 'skip' });
+  return {
+    rows: rows.map(createRowDescriber(rows, text, options.document)),
+    wasMended: notes.length > 0 || rows.length !== written,
+  };
+}
+
+/** A file's rows with plain columns, and the one that holds the text. `written` is the number of rows in the file. */
+async function readLayout(
+  path: string,
+  options: LabelOptions,
+): Promise<Converted & Pick<LabelledFile, 'file' | 'layout' | 'text' | 'notes'> & { written: number }> {
+  const file = nameFile(path);
+  const notes: string[] = [];
+  const { text: named, likelyText } = options;
+  const headings = named ? [named] : [likelyText ?? [], TEXT_NAMES, options.categories ?? LABEL_NAMES].flat();
+  const written = await Array.fromAsync(readRows(path, { ...options, headings, note: (note) => notes.push(note) }));
+  if (written.length === 0) throw noRows(path);
+
+  const columns = listColumns(written);
+  const layout = TAGGING_LAYOUTS.find(({ recognises }) => recognises(written, columns));
+  const converted = layout?.convert(written, options.blank_rows) ?? { rows: written };
+  // Label Studio's `data` has been unpacked, so a path into it has lost its first step.
+  const candidates = named ? [named, named.replace(/^data\./, '')] : [likelyText ?? []].flat();
+  const present = candidates.find((column) => hasColumn(converted.rows, column));
+  const text = present ?? findTextColumn(file, converted.rows, named, options.ignore);
+  return { ...converted, file, layout: layout?.name, text, notes, written: written.length };
+}
+
+/** The columns that may hold labels. */
+function listOtherColumns(file: string, rows: Row[], text: string, { document, ignore = [] }: LabelOptions): string[] {
+  if (document && !hasColumn(rows, document)) throw missingColumn(file, rows, document, 'data.document');
+  return listColumns(rows).filter((column) => !findColumn([text, document ?? text, ...ignore], column));
+}
+
+/** Where `data.labels` lists 0/1 columns, it has named the categories too. */
+function findListedCategories(table: Table, labels: LabelOptions['labels'] = {}): ReturnType<typeof findCategories> {
+  const listed = Object.keys(labels);
+  const hasColumns = (name: string): boolean => labels[name].every((label) => findColumn(table.columns, label));
+  return listed.length > 0 && listed.every(hasColumns) ? { categories: listed } : findCategories(table);
+}
+
+function createRowDescriber(rows: Row[], text: string, document?: string): (row: Row) => Omit<LabelledRow, 'labels'> {
+  const columns = listColumns(rows);
+  const present = (names: string[]): string[] => names.flatMap((name) => findColumn(columns, name) ?? []);
+  const [documents, ids, languages] = [
+    document ? [document] : present(DOCUMENT_COLUMNS),
+    present(ID_COLUMNS),
+    present(['lang']),
+  ];
+  const readFirst = (row: Row, names: string[]): string | undefined => {
+    const cell = names.map((name) => getCell(row, name)).find((value) => !isBlank(value));
+    return cell === undefined || typeof cell === 'string' ? cell : JSON.stringify(cell);
+  };
+  return (row) => {
+    const language = readFirst(row, languages);
+    return {
+      text: getText(row, text),
+      lang: labelKey(parseList(language)?.[0] ?? language ?? '') || undefined,
+      // pandas writes whole numbers as 7.0.
+      document: labelKey(readFirst(row, documents) ?? '').replace(/\.0$|^n\/a$/, '') || undefined,
+      line: row.line,
+      id: readFirst(row, ids),
+    };
+  };
 }

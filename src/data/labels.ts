@@ -1,9 +1,9 @@
 import JSON5 from 'json5';
-import { UserError } from '../errors.ts';
-import { shown } from './json.ts';
 
-// HumSet's three ways to say "no label", then what pandas, databases and spreadsheets write in an empty cell.
-const NO_LABEL = new Set(['', 'None', 'NOT_MAPPED', 'UNKNOWN', 'NaN', 'nan', 'null', 'NULL', 'N/A', '#N/A']);
+/** What pandas, databases and spreadsheets write in an empty cell. */
+const BLANK = /^\s*(nan|null|<na>|#n\/a)?\s*$/i;
+/** Ways to say "no label", HumSet's among them. */
+const NO_LABEL = /^(none|n\/?a|not_mapped|unknown|\p{Pd}+)$/iu;
 
 const LIST_OPENING = /^\s*(\[|[({]\s*['"]|\(\)|\{\})/;
 const LIST = /^[[({](.*)[\])}]$/s;
@@ -20,6 +20,12 @@ export function labelKey(label: string): string {
     .replace(/ ?(->|,) ?/g, '$1');
 }
 
+/** What a text shares with itself in another letter case, spacing or punctuation. */
+export function textKey(text: string): string {
+  const key = labelKey(text);
+  return key.replace(/[\s\p{P}\p{Cf}]/gu, '') || key;
+}
+
 /** By key, each label's commonest spelling. It does not depend on their order. */
 export function commonestSpellings(labels: string[]): Map<string, string> {
   const counts = new Map<string, number>();
@@ -28,39 +34,38 @@ export function commonestSpellings(labels: string[]): Map<string, string> {
   return new Map(rarestFirst.map(([label]) => [labelKey(label), label]));
 }
 
+export function isBlank(cell: unknown): boolean {
+  return cell == null || (typeof cell === 'string' && BLANK.test(cell));
+}
+
+export function meansNoLabel(name: string): boolean {
+  return NO_LABEL.test(name.trim());
+}
+
+/** Trims names, and drops repeats and words for "no label". A label whose key is `known` always stays. */
+export function cleanLabels(names: string[], known: Set<string>): string[] {
+  const labels = new Map<string, string>();
+  for (const name of names) {
+    const key = labelKey(name);
+    if (!labels.has(key) && (known.has(key) || !(isBlank(name) || meansNoLabel(name)))) labels.set(key, name.trim());
+  }
+  return [...labels.values()];
+}
+
 /** Whether a cell is written as a list, rather than as one bare label. */
 export function isList(cell: unknown): boolean {
   return Array.isArray(cell) || (typeof cell === 'string' && LIST_OPENING.test(cell));
 }
 
-/** A cell's labels, trimmed and each given once; undefined if it holds something other than labels. */
-export function parseLabels(cell: unknown): string[] | undefined {
-  const items = itemsOf(cell)?.map((item) => item ?? '');
-  if (!items?.every((item) => typeof item === 'string')) return undefined;
-  const labels = items.map((item) => item.trim()).filter((label) => !NO_LABEL.has(label));
-  if (labels.length < 2) return labels;
-  const firstSpellings = new Map<string, string>();
-  for (const label of labels) {
-    const key = labelKey(label);
-    if (!firstSpellings.has(key)) firstSpellings.set(key, label);
-  }
-  return [...firstSpellings.values()];
-}
-
-export function notLabels(place: string, column: string, cell: unknown): UserError {
-  return new UserError(
-    `${place}: "${column}" holds ${shown(cell)}, which is not a label or a list of labels. ` +
-      'Write the names in quotes, such as ["Health", "Shelter"], or [] for none.',
-  );
-}
-
-function itemsOf(cell: unknown): unknown[] | undefined {
-  if (Array.isArray(cell)) return cell;
-  return typeof cell === 'string' && isList(cell) ? itemsOfLiteral(cell) : [cell];
+/** The strings of a list, or of a cell that spells one out; undefined if it is anything else. */
+export function parseList(cell: unknown): string[] | undefined {
+  if (!Array.isArray(cell)) return isList(cell) ? parseLiteral(cell as string) : undefined;
+  const items = cell.map((item) => item ?? '');
+  return items.every((item) => typeof item === 'string') ? items : undefined;
 }
 
 /** The strings of a list as JSON, Python or NumPy writes it. */
-function itemsOfLiteral(literal: string): string[] | undefined {
+function parseLiteral(literal: string): string[] | undefined {
   const inner = LIST.exec(literal.trim())?.[1].trim();
   if (inner === undefined) return undefined;
   const matches = [...inner.matchAll(LIST_ITEM)];

@@ -3,16 +3,16 @@ import { compressors } from 'hyparquet-compressors';
 import { UserError } from '../errors.ts';
 import type { Row } from './columns.ts';
 import { isObject } from './json.ts';
-import { rowMaker } from './table.ts';
+import { createRowMaker } from './table.ts';
 import { MAX_DOCUMENT_SIZE, megabytes, unreadable } from './text-file.ts';
 
 /** Holds one row group at a time. */
-export async function* parquetRows(path: string, wanted: string[]): AsyncGenerator<Row> {
+export async function* readParquetRows(path: string): AsyncGenerator<Row> {
   try {
     const file = await asyncBufferFromFile(path);
     const metadata = await parquetMetadataAsync(file);
     const names = parquetSchema(metadata).children.map(({ element }) => element.name);
-    const rowOf = rowMaker(path, names, wanted);
+    const makeRow = createRowMaker(path, names, 'row');
     let rowsRead = 0;
     for (const { num_rows: count, total_byte_size: size } of metadata.row_groups) {
       if (size > MAX_DOCUMENT_SIZE) {
@@ -20,8 +20,8 @@ export async function* parquetRows(path: string, wanted: string[]): AsyncGenerat
       }
       const group = { rowStart: rowsRead, rowEnd: rowsRead + Number(count) };
       for (const cells of await parquetReadObjects({ file, metadata, compressors, ...group })) {
-        const values = names.map((name) => plain(cells[name]));
-        yield rowOf(`${path}, row ${++rowsRead}`, values);
+        const values = names.map((name) => toJson(cells[name]));
+        yield makeRow(++rowsRead, values);
       }
     }
   } catch (error) {
@@ -30,10 +30,10 @@ export async function* parquetRows(path: string, wanted: string[]): AsyncGenerat
 }
 
 /** As JSON can hold it. */
-function plain(value: unknown): unknown {
+function toJson(value: unknown): unknown {
   if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
   if (value instanceof Date) return value.toISOString();
-  if (Array.isArray(value)) return value.map(plain);
-  if (isObject(value)) return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, plain(inner)]));
+  if (Array.isArray(value)) return value.map(toJson);
+  if (isObject(value)) return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, toJson(inner)]));
   return Number.isNaN(value) ? null : value;
 }

@@ -1,18 +1,22 @@
 // Files of instances, and files of relations' names and descriptions.
-import { groupedBy } from '../collections.ts';
 import { UserError } from '../errors.ts';
-import { type Row, textIn } from './columns.ts';
-import { instanceOf } from './instances.ts';
+import { getCell, getText, missingColumn, type Row } from './columns.ts';
+import { type InstanceColumns, type ParsedInstance, parseInstance, pickColumn, USUAL_COLUMNS } from './instances.ts';
 import { isObject, type JsonObject, keysAsWritten, parseJson, shown } from './json.ts';
-import { type ObjectRows, rowOf, tableInObject } from './json-rows.ts';
-import { commonestSpellings, labelKey } from './labels.ts';
+import { type ObjectRows, placeRow, tableInObject } from './json-rows.ts';
+import { commonestSpellings, labelKey, parseList, textKey } from './labels.ts';
 import type { Instance } from './mentions.ts';
-import { readRows } from './records.ts';
-import { nameOf, noRows, readText } from './text-file.ts';
+import { noteRows } from './messages.ts';
+import { createNoter, type FileOptions, type RowOptions, readRows } from './records.ts';
+import { expandRelations } from './relation-layouts.ts';
+import { nameFile, noRows, readText } from './text-file.ts';
 
-const COLUMNS = ['text', 'head', 'tail'];
 const SET_SHAPE = '{"RELATION": [instance, …], …}';
 const TEXTS_SHAPE = '{"RELATION": ["name", "description"], …}';
+/** OpenNRE's, TACRED's and FewRel 2.0's names for no relation, and what people write. */
+const NO_RELATION = /^(n\/?a|none|no[ _-]?relation|nota|none[ _]of[ _]the[ _]above)$/i;
+/** If more spans than this share disagree with their names, the file counts in another way, and none can be trusted. */
+const MAX_DISAGREEING_SHARE = 0.1;
 
 export interface RelationText {
   name: string;
@@ -24,67 +28,185 @@ export interface RelationSet {
   instances: Map<string, Instance[]>;
   /** From a `description` column. */
   descriptions: Map<string, string>;
+  /** Where the rows name their relations, as those of the hub's FewRel do. */
+  names?: Map<string, string>;
+  /** The instances that hold no relation, which the file marks as `none`, `NA` or the like. */
+  unrelated?: Instance[];
 }
 
-/** The rows of a file of instances, as they are read. */
-export function instanceRows(path: string): AsyncGenerator<Row> {
-  return readRows(path, COLUMNS, fewRelRows);
+/** The keys of a config's `data` that say how to read a file of instances. */
+export interface InstanceOptions extends FileOptions {
+  columns?: InstanceColumns;
+  /** Is told of each thing that was mended or left out. */
+  note?: (message: string) => void;
 }
 
-export function readRelationSet(path: string): Promise<RelationSet> {
-  return relationSetOf(readRows(path, [...COLUMNS, 'relation'], fewRelRows), path);
+/** The rows of a file of instances, one for each pair of entities, as they are read. */
+export async function* readInstanceRows(path: string, options: InstanceOptions & RowOptions = {}): AsyncGenerator<Row> {
+  const { columns = {}, note = createNoter(path) } = options;
+  const headings = columns.text ? [columns.text] : [...USUAL_COLUMNS.text, 'head', 'relation'];
+  const withoutPairs: { line?: number }[] = [];
+  let isChecked = false;
+  for await (const row of readRows(path, { ...options, headings, note, objectRows: fewRelRows })) {
+    if (!isChecked && row.header) requireColumns(nameFile(path), row, columns);
+    isChecked = true;
+    const pairs = expandRelations(row);
+    if (pairs.length === 0) withoutPairs.push({ line: row.line });
+    yield* pairs;
+  }
+  for (const message of noteRows('Left out for having no pair of entities', withoutPairs)) note(message);
+}
+
+/** A wrong header would otherwise fail each row in turn. */
+function requireColumns(file: string, row: Row, columns: InstanceColumns): void {
+  if (['tokens', 'token', 'entities'].some((name) => getCell(row, name) !== undefined)) return;
+  for (const role of ['text', 'head', 'tail'] as const) {
+    const column = pickColumn(row, role, columns);
+    const cell = getCell(row, column);
+    if (role === 'text' && /<e[12]>/i.test(String(cell))) return;
+    if (cell === undefined && getCell(row, `${column}_start`) === undefined) {
+      throw missingColumn(file, [row], column, `data.columns.${role}`);
+    }
+  }
+}
+
+export function readRelationSet(path: string, options: InstanceOptions = {}): Promise<RelationSet> {
+  return groupByRelation(readInstanceRows(path, options), path, options);
+}
+
+interface Example extends ParsedInstance {
+  row: Row;
+  line?: number;
+  relation: string;
 }
 
 /** Spellings of a relation that differ in letter case or spaces are one relation. */
-export async function relationSetOf(rows: AsyncIterable<Row> | Row[], path: string): Promise<RelationSet> {
-  const examples: { relation: string; description: string; instance: Instance }[] = [];
-  for await (const row of rows) {
-    const instance = instanceOf(row);
-    const relation = textIn(row, 'relation').trim();
-    if (!relation) throw new UserError(`${row.place}: there is no "relation". Name the relation of every example.`);
-    examples.push({ relation, description: textIn(row, 'description').trim(), instance });
-  }
-  if (examples.length === 0) throw noRows(path);
+export async function groupByRelation(
+  rows: AsyncIterable<Row> | Row[],
+  path: string,
+  { columns = {}, note = createNoter(path) }: InstanceOptions = {},
+): Promise<RelationSet> {
+  const all = await Array.fromAsync(rows, (row) => parseExample(row, columns));
+  if (all.length === 0) throw noRows(path);
+  const examples = checkExamples(all, note);
+  const related = examples.filter(({ relation }) => !NO_RELATION.test(relation));
+  const unrelated = examples.filter(({ relation }) => NO_RELATION.test(relation)).map(({ instance }) => instance);
 
-  const spellings = commonestSpellings(examples.map(({ relation }) => relation));
-  const set: RelationSet = { instances: new Map(), descriptions: new Map() };
-  for (const [id, own] of groupedBy(examples, ({ relation }) => spellings.get(labelKey(relation)) as string)) {
+  const spellings = commonestSpellings(related.map(({ relation }) => relation));
+  const set = {
+    instances: new Map<string, Instance[]>(),
+    descriptions: new Map<string, string>(),
+    names: new Map<string, string>(),
+  };
+  for (const [id, own] of Map.groupBy(related, ({ relation }) => spellings.get(labelKey(relation)) as string)) {
     set.instances.set(
       id,
       own.map(({ instance }) => instance),
     );
-    const described = own.find(({ description }) => description);
-    if (described) set.descriptions.set(id, described.description);
+    const described = own.find(({ row }) => readRelationText(row).description);
+    if (described) set.descriptions.set(id, readRelationText(described.row).description);
+    const name = parseList(getCell(own[0].row, 'names'))?.[0];
+    if (name) set.names.set(id, name);
   }
-  return set;
+  return { ...set, unrelated };
+}
+
+function parseExample(row: Row, columns: InstanceColumns): Example {
+  const parsed = parseInstance(row, columns);
+  return { ...parsed, row, line: row.line, relation: getText(row, pickColumn(row, 'relation', columns)).trim() };
+}
+
+/** Leaves out, and counts, the rows that nobody has tagged and those that cannot be right. */
+function checkExamples(all: Example[], note: (message: string) => void): Example[] {
+  const disagreeing = all.filter(({ disagreement }) => disagreement);
+  if (disagreeing.length > MAX_DISAGREEING_SHARE * all.length) throw new UserError(disagreeing[0].disagreement);
+  const untagged = all.filter(({ relation }) => !relation);
+  if (untagged.length === all.length) {
+    throw new UserError(
+      `${all[0].row.place}: there is no "relation". Name each example's relation, or its column as data.columns.relation.`,
+    );
+  }
+  const usable = all.filter(({ relation, disagreement }) => relation && !disagreement);
+  // A pair may hold two relations, but it cannot hold one and none.
+  const withNone = new Set(
+    usable.flatMap(({ relation, instance }) => (NO_RELATION.test(relation) ? instanceKey(instance) : [])),
+  );
+  const related = withNone.size > 0 ? usable.filter(({ relation }) => !NO_RELATION.test(relation)) : [];
+  const contradicted = withNone.intersection(new Set(related.map(({ instance }) => instanceKey(instance))));
+  const [kept, contradictory] = [false, true].map((wanted) =>
+    usable.filter(({ instance }) => (contradicted.size > 0 && contradicted.has(instanceKey(instance))) === wanted),
+  );
+  const notes = [
+    ...noteRows('Left out as not tagged yet', untagged),
+    ...noteRows("Left out, as an entity's span is not its name", disagreeing),
+    ...noteRows('Left out, as the same pair has both a relation and none', contradictory),
+    ...noteMentions(kept),
+  ];
+  for (const message of notes) note(message);
+  return kept;
+}
+
+/** Counts the rows whose entities were not found beyond doubt. */
+export function noteMentions(rows: { line?: number; isAmbiguous: boolean; isPartial: boolean }[]): string[] {
+  return [
+    ...noteRows(
+      'An entity occurs more than once, so its first mention is taken unless head_start or tail_start gives another',
+      rows.filter(({ isAmbiguous }) => isAmbiguous),
+    ),
+    ...noteRows(
+      'An entity is found as part of a longer word',
+      rows.filter(({ isPartial }) => isPartial),
+    ),
+  ];
+}
+
+/** What an instance shares with itself in another layout, or cut into words in another way. */
+export function instanceKey({ tokens, head, tail }: Instance): string {
+  const spell = (start: number, end?: number): string => textKey(tokens.slice(start, end).join(''));
+  return [spell(0), ...[head, tail].map(({ start, end }) => `${spell(0, start).length}:${spell(start, end)}`)].join(
+    ' ',
+  );
 }
 
 /** FewRel's `pid2name.json`, or rows with `relation` and either or both of `name` and `description`. */
-export async function readRelationTexts(path: string): Promise<Map<string, RelationText>> {
+export async function readRelationTexts(
+  path: string,
+  { encoding }: FileOptions = {},
+): Promise<Map<string, RelationText>> {
   if (/\.json$/i.test(path)) {
-    const text = readText(path);
+    const text = readText(path, encoding);
     const value = text.trim() ? parseJson(text, path) : [];
     if (isObject(value)) {
-      return new Map(entriesOf(value, text, path).map(([id, each]) => [id, textOf(each, `${path}, relation "${id}"`)]));
+      return new Map(
+        listEntries(value, text, path).map(([id, each]) => [id, parseRelationText(each, `${path}, relation "${id}"`)]),
+      );
     }
   }
   const texts = new Map<string, RelationText>();
-  for await (const row of readRows(path, ['relation'])) {
-    const [id, name, description] = ['relation', 'name', 'description'].map((column) => textIn(row, column).trim());
+  for await (const row of readRows(path, { encoding, headings: ['relation'] })) {
+    const [id, { name, description }] = [getText(row, 'relation').trim(), readRelationText(row)];
     if (!id || texts.has(id)) throw new UserError(`${row.place}: "relation" is empty or repeated. List each one once.`);
-    texts.set(id, { name: name || nameOfId(id), description });
+    texts.set(id, { name: name || nameAfterId(id), description });
   }
   if (texts.size === 0) throw noRows(path);
   return texts;
 }
 
-export function nameOfId(id: string): string {
+/** The hub's FewRel has a list, `names`, in place of two columns. */
+function readRelationText(row: Row): RelationText {
+  const [name, description] =
+    parseList(getCell(row, 'names')) ?? ['name', 'description'].map((key) => getText(row, key));
+  return { name: name?.trim() ?? '', description: description?.trim() ?? '' };
+}
+
+export function nameAfterId(id: string): string {
   return id.replaceAll('_', ' ');
 }
 
 const fewRelRows: ObjectRows = function* (value, text, file) {
   if (Object.values(value).every(isObject)) return yield* tableInObject(value, text, file);
-  for (const [id, instances] of entriesOf(value, text, file)) {
+  let line = 0;
+  for (const [id, instances] of listEntries(value, text, file)) {
     const place = `${file}, relation "${id}"`;
     if (!Array.isArray(instances) || instances.length === 0) {
       throw new UserError(
@@ -92,23 +214,23 @@ const fewRelRows: ObjectRows = function* (value, text, file) {
       );
     }
     for (const [index, instance] of instances.entries()) {
-      const row = rowOf(instance, `${place}, instance ${index + 1}`);
+      const row = placeRow(() => instance, `${place}, instance ${index + 1}`, ++line);
       yield { ...row, cells: { relation: id, ...row.cells } };
     }
   }
 };
 
-function entriesOf(value: JsonObject, text: string, path: string): [string, unknown][] {
+function listEntries(value: JsonObject, text: string, path: string): [string, unknown][] {
   const written = new Set<string>();
   for (const id of keysAsWritten(text)) {
     if (written.has(id))
-      throw new UserError(`${nameOf(path)}: relation "${id}" appears twice. Merge the two or rename one.`);
+      throw new UserError(`${nameFile(path)}: relation "${id}" appears twice. Merge the two or rename one.`);
     if (Object.hasOwn(value, id)) written.add(id);
   }
   return [...new Set([...written, ...Object.keys(value)])].map((id) => [id, value[id]]);
 }
 
-function textOf(value: unknown, place: string): RelationText {
+function parseRelationText(value: unknown, place: string): RelationText {
   const parts: unknown[] = Array.isArray(value) ? value : [value];
   const [name, description] = [parts[0], parts[1] ?? ''];
   if (typeof name !== 'string' || !name.trim() || typeof description !== 'string' || parts.length > 2) {

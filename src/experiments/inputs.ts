@@ -27,12 +27,16 @@ export async function fetchData<Files extends Record<string, string | undefined>
   return { paths: paths as Files, hashes };
 }
 
-/** Adds a name for each split that is made from the training file, so that reports pair only runs on the same rows. */
-export function withMadeSplits(hashes: Record<string, string>, split: object): Record<string, string> {
-  if (hashes.validation) return hashes;
-  const parts = Object.keys(split).filter((key) => key !== 'seed');
+/**
+ * Adds a name for each split that is made from the training file, so that reports pair only runs on the same rows.
+ * `scored` tells runs apart whose rows do not follow from the files and the split's settings alone.
+ */
+export function withMadeSplits(hashes: Record<string, string>, split: object, scored?: string): Record<string, string> {
+  const parts = hashes.validation ? [] : Object.keys(split).filter((key) => key !== 'seed');
   const made = parts.map((part) => [part, `${hashes.train} ${part} ${JSON.stringify(split)}`]);
-  return { ...Object.fromEntries(made), ...hashes };
+  const names: Record<string, string> = { ...Object.fromEntries(made), ...hashes };
+  for (const part of ['validation', 'test']) if (scored && names[part]) names[part] += ` ${scored}`;
+  return names;
 }
 
 /** A run that has begun stays with the hub revision that it began on. */

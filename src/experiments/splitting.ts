@@ -1,5 +1,8 @@
-import { groupedBy } from '../collections.ts';
+import { counted } from '../data/messages.ts';
 import { Random } from '../engine/random.ts';
+import { UserError } from '../errors.ts';
+import { notice } from '../progress.ts';
+import { fingerprint } from './trained-rows.ts';
 
 export interface Splits<Part> {
   train: Part;
@@ -9,6 +12,49 @@ export interface Splits<Part> {
 
 export function namedSplits<Part>({ train, validation, test }: Splits<Part>): [string, Part][] {
   return Object.entries({ train, validation, ...(test && { test }) });
+}
+
+export function describeSplits<Part>(title: string, splits: Splits<Part>, countRows: (part: Part) => number): string {
+  const counts = namedSplits(splits).map(([name, part]) => `${countRows(part).toLocaleString('en')} ${name}`);
+  return `${title}: ${counts.join(', ')}.`;
+}
+
+/** Part of a run's identity, since what a run is scored on depends on its starting model as well as on its files. */
+export function digestScored<Part>({ validation, test }: Splits<Part>, listKeys: (part: Part) => string[]): string {
+  return fingerprint(JSON.stringify([validation, test].map((part) => part && listKeys(part).sort())));
+}
+
+/** The rows that may be scored. `name` is that of their file or split. */
+export function leaveOutTrained<Row>(
+  name: string,
+  rows: Row[],
+  wasTrained: (row: Row) => boolean,
+  remedy = 'Give other rows.',
+): Row[] {
+  const kept = rows.filter((row) => !wasTrained(row));
+  if (kept.length === 0)
+    throw new UserError(`${name}: the model has trained on every row, so none can be scored. ${remedy}`);
+  if (kept.length < rows.length) {
+    notice(`${name}: not scored, because the model has trained on them: ${counted(rows.length - kept.length, 'row')}.`);
+  }
+  return kept;
+}
+
+/** The rows that may be trained on. The scored rows stay whole, so that scores on a given file can be compared. */
+export function leaveOutScored<Row>(name: string, rows: Row[], isScored: (row: Row) => boolean): Row[] {
+  const kept = rows.filter((row) => !isScored(row));
+  if (kept.length === 0) {
+    throw new UserError(
+      `${name}: every row is also in validation or test, and a model is never scored on rows that it trains on. ` +
+        'Leave data.validation and data.test out to have the file split.',
+    );
+  }
+  if (kept.length < rows.length) {
+    notice(
+      `${name}: not trained on, because validation or test has them: ${counted(rows.length - kept.length, 'row')}.`,
+    );
+  }
+  return kept;
 }
 
 /** Sorts by a seeded hash of each item's own key, so that an item keeps its place when a file grows or is reordered. */
@@ -34,5 +80,5 @@ export function linkedGroups<Item>(items: Item[], keysOf: (item: Item) => string
     const [least, ...others] = [...new Set(own.map(rootOf))].sort();
     for (const root of others) parents.set(root, least);
   }
-  return groupedBy(items, (item) => rootOf((keys.get(item) as string[])[0]));
+  return Map.groupBy(items, (item) => rootOf((keys.get(item) as string[])[0]));
 }

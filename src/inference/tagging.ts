@@ -1,11 +1,13 @@
+import { dirname } from 'node:path';
 import { groupsOfStream } from '../collections.ts';
+import type { LabelReading } from '../config/reading.ts';
 import type { Row } from '../data/columns.ts';
-import { fetchDataFile } from '../data/datasets.ts';
-import { readLabelledText, readTexts } from '../data/labelled-text.ts';
 import type { Answered } from '../data/prediction-files.ts';
+import { readTexts } from '../data/unlabelled-text.ts';
 import { type DeviceChoice, type Runtime, startEngine } from '../engine/devices.ts';
 import { quoted, warning } from '../experiments/data-warnings.ts';
 import type { ModelName } from '../experiments/humset/model-names.ts';
+import { readScoredRows, type ScoredFileRequest } from '../experiments/humset/scored-file.ts';
 import { unknownLabels } from '../models/adapters/categories.ts';
 import { outcomesOn, Split, score } from '../models/adapters/evaluation.ts';
 import type { Scores } from '../models/adapters/metrics.ts';
@@ -18,11 +20,10 @@ interface Request extends ModelRequest {
   device: DeviceChoice;
   /** The column that holds the text; by default, the one used in training. */
   text?: string;
+  reading?: LabelReading;
 }
 
-export interface EvaluationRequest extends Request {
-  data: string;
-}
+export type EvaluationRequest = Request & ScoredFileRequest;
 
 export interface PredictionRequest extends Request {
   input: string;
@@ -42,8 +43,11 @@ export async function evaluateHumset(request: EvaluationRequest): Promise<Evalua
   const chosen = chooseModel(request);
   using model = await LoadedModel.load(chosen, request.device);
   const categories = model.taggers.flatMap(({ tagger }) => tagger.spec.categories);
-  const text = request.text ?? chosen.parts[0].description.text;
-  const rows = await readLabelledText(await fetchDataFile(request.data), { text, categories });
+  const runs = chosen.parts.map(({ folder }) => dirname(folder));
+  const rows = await readScoredRows(runs, categories, {
+    ...request,
+    reading: { text: request.text, ...request.reading },
+  });
   const unknown = categories.flatMap((category, column) => unknownLabels(rows, column, category)).map(quoted);
   for (const line of warning('Labels that the model does not have', unknown, 'They are left out.')) notice(line);
   const split = new Split(
@@ -62,7 +66,8 @@ export async function* predictHumset(request: PredictionRequest): AsyncGenerator
   const chosen = chooseModel(request);
   using model = await LoadedModel.load(chosen, request.device);
   async function* tokenised(): AsyncGenerator<{ row: Row; passages: Tokens[] }> {
-    for await (const { row, text } of readTexts(request.input, request.text ?? chosen.parts[0].description.text)) {
+    const options = { text: request.text, likelyText: chosen.parts[0].description.text, ...request.reading };
+    for await (const { row, text } of readTexts(request.input, options)) {
       yield { row, passages: model.texts.passages(text) };
     }
   }

@@ -155,7 +155,7 @@ test('categories and labels named __proto__ and ../x stay names', async () => {
   const out = scratch('names', 'run');
   const data = set({
     'data.train': scratch('names.json'),
-    'data.validation': scratch('names.json'),
+    'data.validation': null,
     'data.test': null,
     'data.categories': null,
   });

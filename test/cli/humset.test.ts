@@ -27,7 +27,7 @@ const CATEGORIES = ['sectors', 'pillars_1d'];
 const SETTINGS = {
   'data.categories': CATEGORIES,
   'data.train': scratch('easy.json'),
-  'data.validation': scratch('easy.json'),
+  'data.validation': scratch('easy-validation.json'),
   'training.epochs': 2,
   'fusion.training.epochs': 2,
   'fusion.heads_from_adapters': false,
@@ -50,8 +50,8 @@ function adapterWeights(...parts: string[]): Record<string, Float32Array> {
 }
 
 /** Words among random letters give the labels away, so that a few steps beat the untrained model. */
-function easyRows(): object[] {
-  const random = new Random('letters');
+function easyRows(seed: string): object[] {
+  const random = new Random(seed);
   return range(192).map((row) => {
     const [word, sector] = row % 2 ? ['food', 'Food Security'] : ['health', 'Health'];
     const [other, pillar] = row % 4 < 2 ? ['camp', 'Displacement'] : ['price', 'Context'];
@@ -64,7 +64,8 @@ let adaptersAfterMulti: Record<string, string>;
 let table: string;
 
 beforeAll(async () => {
-  writeFileSync(scratch('easy.json'), JSON.stringify(easyRows()));
+  writeFileSync(scratch('easy.json'), JSON.stringify(easyRows('letters')));
+  writeFileSync(scratch('easy-validation.json'), JSON.stringify(easyRows('other letters')));
   await succeed('humset', fuse('multi', scratch('first-place')));
   // Every test below therefore uses an experiment that has been moved.
   renameSync(scratch('first-place'), run);

@@ -24,7 +24,7 @@ describe('a tagger from one spreadsheet', () => {
   const clean = rows.map(({ lead_id, excerpt, sectors }) => ({ lead_id, excerpt, sectors }));
 
   beforeAll(async () => {
-    const cells = clean.map(({ lead_id, excerpt, sectors }) => [lead_id, excerpt, sectors.join(', ')]);
+    const cells = clean.map(({ lead_id, excerpt, sectors }) => [lead_id, excerpt, sectors.join(', ') || 'none']);
     const sheet = stringify([['Report'], [], ['Lead ID', 'Excerpt ', 'sectors'], ...cells], { delimiter: ';' });
     await succeed('humset', [
       'train',
@@ -107,7 +107,11 @@ describe('a tagger from one spreadsheet', () => {
   ])('init_from takes a new label and a new category into %s', async (model, command) => {
     const [first, second] = [scratch(`${model}-first`), scratch(`${model}-second`)];
     await succeed('humset', [...command, ...oneFile(scratch('sheet.csv')), '--out', first]);
-    const more = clean.map((row, index) => ({ ...row, sectors: ['Agriculture'], tags: [index % 2 ? 'a' : 'b'] }));
+    const more = clean.map((row, index) => ({
+      ...row,
+      sectors: index % 3 ? ['Agriculture'] : [],
+      tags: [index % 2 ? 'a' : 'b'],
+    }));
     const settings = oneFile(write('more.jsonl', linesOf(more)), { init_from: first });
     const { results } = JSON.parse(
       (await succeed('humset', [...command, ...settings, '--out', second, '--json'])).stdout,
@@ -127,7 +131,7 @@ describe('a tagger from one spreadsheet', () => {
 describe('check', () => {
   test('reports what is wrong with labelled text, as training does, and writes nothing', async () => {
     const train = [...rows, { ...rows[0], excerpt: 'food '.repeat(99), sectors: ['Helth'] }];
-    const validation = [{ ...rows[1], sectors: ['Logistics'] }];
+    const validation = [{ ...rows[1], excerpt: 'Trucks wait.', sectors: ['Logistics'] }];
     const settings = oneFile(write('a.jsonl', linesOf(train)), {
       'data.validation': write('b.jsonl', linesOf(validation)),
       'data.categories': ['sectors'],
@@ -148,7 +152,6 @@ describe('check', () => {
         /no validation row/,
         /will not have.*"Logistics"/,
         /"Health" and "Helth"/,
-        /^Texts in both/,
         /^Documents in both.*1001/,
       ].map((pattern) => expect.stringMatching(pattern)),
     );
@@ -157,7 +160,12 @@ describe('check', () => {
   });
 
   test('reports shared and small relations', async () => {
-    const args = ['check', '--config', 'tiny', ...set({ 'data.validation': example('relations', 'train.json') })];
+    const reversed = Object.entries(jsonIn(example('relations', 'train.json'))).map(([relation, instances]) => [
+      relation,
+      instances.map(({ tokens, h, t }) => ({ tokens, h: t, t: h })),
+    ]);
+    const validation = write('reversed.json', JSON.stringify(Object.fromEntries(reversed)));
+    const args = ['check', '--config', 'tiny', ...set({ 'data.validation': validation })];
     const { stdout } = await succeed('raps', args);
     expect(stdout).toMatch(/Relations in both train and validation \(10\).*\n.*Sentences in both.*\n100 steps/);
     expect(await fail('raps', [...args, ...set({ 'episodes.shots': 12 })])).toMatch(
@@ -195,6 +203,7 @@ test('RAPS trains on one table, holding relations out, and predicts from tables'
     'p(directed_by)',
     'p(has_currency)',
     'p(made_from)',
+    'error',
   ]);
   expect(answers.map(([id]) => id)).toEqual(['1', '2', '3']);
 });

@@ -13,7 +13,7 @@ const SETTINGS = {
   'encoder.init': 'random',
   'data.train': file('train'),
   'data.validation': file('validation'),
-  'data.test': file('train'),
+  'data.test': scratch('test.json'),
   'data.relations': file('relations'),
   'training.steps': 20,
   'training.learning_rate': 1e-3,
@@ -27,14 +27,22 @@ async function predictions(...options) {
   return jsonLines((await succeed('raps', args)).stdout);
 }
 
-beforeAll(() => train(run));
+beforeAll(() => {
+  // With their entities exchanged, the training sentences are other instances.
+  const exchanged = Object.entries(jsonIn(file('train'))).map(([relation, instances]) => [
+    relation,
+    instances.map(({ tokens, h, t }) => ({ tokens, h: t, t: h })),
+  ]);
+  writeFileSync(scratch('test.json'), JSON.stringify(Object.fromEntries(exchanged)));
+  return train(run);
+});
 
 test("the threshold is validation's, in testing, in eval and in the saved model", async () => {
   const { validation, test } = jsonIn(run, 'metrics.json').results;
   expect(validation.none_threshold).toEqual(expect.any(Number));
   expect(test.none_threshold).toBe(validation.none_threshold);
   expect(jsonIn(run, 'best', 'raps.json').none_threshold).toBe(validation.none_threshold);
-  const { stdout } = await succeed('raps', ['eval', '--run', run, '--data', file('train'), '--json']);
+  const { stdout } = await succeed('raps', ['eval', '--run', run, '--data', scratch('test.json'), '--json']);
   expect(JSON.parse(stdout).results.eval).toEqual(test);
   expect((await succeed('raps', ['report', run])).stdout).toMatch(/15% none.*50% none/);
 });

@@ -22,7 +22,7 @@ const unbroken = scratch('unbroken');
 // Many episodes make an evaluation long enough to interrupt.
 const SETTINGS = {
   'data.train': scratch('easy.json'),
-  'data.validation': scratch('easy.json'),
+  'data.validation': scratch('easy-validation.json'),
   'training.steps': 40,
   'training.bias_correction': true,
   'training.learning_rate': 3e-3,
@@ -39,8 +39,8 @@ const train = (out: string, more = {}): string[] => [
 ];
 
 /** One word among random letters gives the relation away, so that a few steps beat the untrained model. */
-function easyRelations(): object {
-  const random = new Random('letters');
+function easyRelations(seed: string): object {
+  const random = new Random(seed);
   const instance = (word: string): object => ({
     tokens: [...random.sample([...'abcdefghijklmnopqrstuvwxyz'], 8), word],
     h: ['', '', [[random.integer(4)]]],
@@ -51,7 +51,8 @@ function easyRelations(): object {
 }
 
 beforeAll(async () => {
-  writeFileSync(scratch('easy.json'), JSON.stringify(easyRelations()));
+  writeFileSync(scratch('easy.json'), JSON.stringify(easyRelations('letters')));
+  writeFileSync(scratch('easy-validation.json'), JSON.stringify(easyRelations('other letters')));
   await succeed('raps', train(unbroken));
   expect(jsonIn(unbroken, 'metrics.json').best_step).toBeGreaterThan(0);
 });

@@ -5,8 +5,7 @@ import * as fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { loadConfig } from '../../src/config/load-config.ts';
 import { rapsSchema } from '../../src/config/raps.ts';
-import { findLabelLayout } from '../../src/data/label-layout.ts';
-import { readLabelledText } from '../../src/data/labelled-text.ts';
+import { readLabelledFile } from '../../src/data/labelled-text.ts';
 import { readRelationSet, readRelationTexts } from '../../src/data/relations.ts';
 import { UserError } from '../../src/errors.ts';
 import { openWeights } from '../../src/formats/weights.ts';
@@ -18,10 +17,7 @@ import { scratchFiles } from './scratch-files.ts';
 vi.mock('../../src/progress.ts');
 const file = scratchFiles();
 
-async function labelled(path: string): Promise<void> {
-  const { categories } = await findLabelLayout(path, 'excerpt');
-  await readLabelledText(path, { text: 'excerpt', categories: categories.map((name) => ({ name, labels: [] })) });
-}
+const labelled = (path: string) => readLabelledFile(path);
 const weights = async (path: string) => contentsOf(await openWeights(path));
 
 const SAMPLES: [string, (path: string) => unknown][] = [

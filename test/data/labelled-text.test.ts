@@ -1,31 +1,31 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import * as fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
-import { findLabelLayout } from '../../src/data/label-layout.ts';
-import { type LabelledRow, readLabelledText, readTexts } from '../../src/data/labelled-text.ts';
+import { describe, expect, test, vi } from 'vitest';
+import { type LabelledRow, readLabelledFile } from '../../src/data/labelled-text.ts';
+import { readTexts } from '../../src/data/unlabelled-text.ts';
 import { UserError } from '../../src/errors.ts';
 import { packageRoot } from '../../src/paths.ts';
+import { notice } from '../../src/progress.ts';
 import { scratchFiles } from './scratch-files.ts';
 
+vi.mock('../../src/progress.ts');
 const file = scratchFiles();
 const jsonLines = (rows: object[]): string => rows.map((row) => `${JSON.stringify(row)}\n`).join('');
 const quoted = (text: string): string => `"${text.replaceAll('"', '""')}"`;
 
-function read(name: string, content: string | Buffer): Promise<LabelledRow[]> {
-  return readLabelledText(file(name, content), {
-    text: 'excerpt',
-    categories: ['pillars_1d', 'sectors'].map((name) => ({ name, labels: [] })),
-  });
+async function read(name: string, content: string | Buffer, encoding?: string): Promise<LabelledRow[]> {
+  const options = { text: 'excerpt', categories: ['pillars_1d', 'sectors'], encoding };
+  return (await readLabelledFile(file(name, content), options)).rows;
 }
 
 async function textsOf(name: string, content: string): Promise<string[]> {
   const texts: string[] = [];
-  for await (const { text } of readTexts(file(name, content), 'excerpt')) texts.push(text);
+  for await (const { text } of readTexts(file(name, content), { text: 'excerpt' })) texts.push(text);
   return texts;
 }
 
-describe('readLabelledText', () => {
+describe('readLabelledFile', () => {
   const text = 'L’école, "NaN"; fermée';
   const rows = [
     { excerpt: text, lang: 'fr', sectors: ['Education', 'WASH'], pillars_1d: ['Context'] },
@@ -51,22 +51,31 @@ describe('readLabelledText', () => {
     ['excel.csv', `\ufeff[Draft] 5" rain, by week;;;\n;;;\n${table(';')};;;\n\n`.replaceAll('\n', '\r\n')],
     ['utf16.txt', Buffer.from(`\ufeff${table('\t')}`, 'utf16le')],
     ['utf16be.jsonl', Buffer.from(`\ufeff${jsonLines(rows)}`, 'utf16le').swap16()],
-    ['ansi.csv', Buffer.from(table(';').replace('’', '\x92'), 'latin1')],
     ['semicolons.csv', table(',').replace("['Education', 'WASH']", 'Education; WASH;')],
     ['spark.csv', table(',').replace("['Education', 'WASH']", '[Education|WASH]')],
     ['wrapped.json', JSON.stringify({ count: 2, data: rows })],
     ['respelled.csv', table(',', [' Excerpt', 'LANG', '"Sectors "', 'Pillars 1D', ''])],
   ])('reads %s', async (name, content) => {
-    expect(await read(name, content)).toEqual([
+    expect(await read(name, content)).toMatchObject([
       { text, lang: 'fr', labels: [['Context'], ['Education', 'WASH']] },
       { text: 'Roads are cut', lang: undefined, labels: [[], ['Logistics']] },
     ]);
   });
 
   const header = 'excerpt,sectors,pillars_1d\n';
-  test('keeps a bare label with a comma whole', async () => {
-    const [{ labels }] = await read('comma.csv', `${header}a,Health,"Systems, Services"\n`);
-    expect(labels).toEqual([['Systems, Services'], ['Health']]);
+  test.each([
+    ['windows-1252', 'L\x92\xe9cole \xab\xa0A\xa0\xbb', 'L’école «\u00a0A\u00a0»'],
+    ['windows-1254', 'Ayd\xfdn', 'Aydın'],
+    ['macintosh', 'd\x8eplac\x8es', 'déplacés'],
+    ['windows-1251', '\xe2\xee\xe4\xe0', 'вода'],
+  ])('asks for the encoding of %s, and then reads it', async (encoding, bytes, text) => {
+    const content = Buffer.from(`${header}${bytes},Health,\n`, 'latin1');
+    await expect(read('coded.csv', content)).rejects.toThrow(/line 2: this is not UTF-8 text.*--encoding windows-1252/);
+    expect(await read('coded.csv', content, encoding)).toMatchObject([{ text }]);
+  });
+
+  test('a byte-order mark wins over the named encoding', async () => {
+    expect(await read('marked.csv', `\ufeff${header}é,Health,\n`, 'windows-1252')).toMatchObject([{ text: 'é' }]);
   });
 
   test.each([
@@ -78,8 +87,12 @@ describe('readLabelledText', () => {
     ['blank.csv', `${header},Health,\n`, '"excerpt" is empty in every row'],
     ['cut.jsonl', `${jsonLines(rows)}{"excerpt": "a`, 'line 3, column 15: this is not valid JSON'],
     ['strings.json', '["a"]', 'row 1: found "a"'],
-    ['nested.jsonl', '{"excerpt": {"0": "a"}}', 'line 1: "excerpt" holds {"0":"a"}, which is not text'],
-    ['flags.jsonl', jsonLines([{ ...rows[0], sectors: [0, 1] }]), 'line 1: "sectors" holds [0,1]'],
+    [
+      'nested.jsonl',
+      '{"excerpt": {"0": "a"}, "sectors": "b", "pillars_1d": "c"}',
+      'line 1: "excerpt" holds {"0":"a"}, which is not text',
+    ],
+    ['flags.jsonl', jsonLines([{ ...rows[0], sectors: [0, 1] }]), '"sectors" holds lists of numbers'],
     [
       'wide.csv',
       `Title\n${header}"a\r\nb",,\n\nc, d,Health,Context\n`,
@@ -88,8 +101,9 @@ describe('readLabelledText', () => {
     ['short.csv', `${header}a,,\nTotal\n`, 'line 3: the header has 3 cells and this row has 1'],
     ['open.csv', `${header}a,,\n"b,,\nc,,\n`, 'line 3: a quote opens a cell'],
     ['swallowed.csv', `${header}"a,,\nb "c" d,,\n`, 'line 2: a quote opens a cell'],
-    ['cyrillic.csv', Buffer.from(`${header}a,,\n\xe2\xee\xe4\xe0,,\n`, 'latin1'), 'line 3: this is not text in one of'],
-    ['mixed.csv', Buffer.from(`${header}\xc3\xa9,,\n\xe9,,\n`, 'latin1'), 'line 3: this is not text in one of'],
+    ['cyrillic.csv', Buffer.from(`${header}a,,\n\xe2\xee\xe4\xe0,,\n`, 'latin1'), 'line 3: this is not UTF-8 text'],
+    ['mixed.csv', Buffer.from(`${header}\xc3\xa9,,\n\xe9,,\n`, 'latin1'), 'line 3: this is not UTF-8 text'],
+    ['unmarked.csv', Buffer.from(header, 'utf16le'), '--encoding utf-16le'],
     ['book.xls', 'a', 'Save it as xlsx'],
     ['deep.jsonl', `{"excerpt": ${'['.repeat(50_000)}${']'.repeat(50_000)}}`, 'nested'],
   ])('refuses %s', async (name, content, message) => {
@@ -105,14 +119,6 @@ describe('readLabelledText', () => {
     );
   });
 
-  test.each(['utf8', 'latin1'])('finds the first accent of %s far into a file', async (encoding) => {
-    const rows = await read(
-      'late.csv',
-      Buffer.from(`${header}${'a,,\n'.repeat(32_760)}${'é,,\n'.repeat(9)}`, encoding),
-    );
-    expect(new Set(rows.map(({ text }) => text))).toEqual(new Set(['a', 'é']));
-  });
-
   test('refuses an endless line', async () => {
     await expect(read('long.jsonl', `{"excerpt": "${'a'.repeat(2 ** 24)}`)).rejects.toThrow('line 1 is over 16 MB');
   });
@@ -123,11 +129,18 @@ describe('readTexts', () => {
     const rows = [{ id: 1 }, { excerpt: 'a' }, { excerpt: null }, { excerpt: 7, sectors: 1 }];
     expect(await textsOf('a.jsonl', jsonLines(rows))).toEqual(['', 'a', '', '7']);
     expect(await textsOf('a.csv', 'id,excerpt\n1,\n2,5" of rain\n')).toEqual(['', '5" of rain']);
-    expect(await textsOf('a.csv', 'excerpt\nwater, food\n""\n\n"a, b"\n')).toEqual(['water, food', '', 'a, b']);
+    expect(await textsOf('a.csv', 'excerpt\nwater, food\n""\n\n"a, b"\n')).toEqual(['water, food', '', '', 'a, b']);
+  });
+
+  test('falls back on the only column of sentences, and counts the rows without text', async () => {
+    const path = file('a.csv', 'id,body\n1,The well is dry.\n2,\n3,The road is cut.\n');
+    const rows = await Array.fromAsync(readTexts(path, { likelyText: 'excerpt' }));
+    expect(rows.map(({ text }) => text)).toEqual(['The well is dry.', '', 'The road is cut.']);
+    expect(notice).toHaveBeenLastCalledWith(expect.stringMatching(/without text in "body".*1 row \(row 3\)/));
   });
 
   test('yields nothing before refusing a wrong column', async () => {
-    const texts = readTexts(file('a.jsonl', jsonLines([{ text: 'a' }])), 'excerpt');
+    const texts = readTexts(file('a.jsonl', jsonLines([{ text: 'a' }])), { text: 'excerpt' });
     await expect(texts[Symbol.asyncIterator]().next()).rejects.toThrow('Its columns are: "text"');
   });
 
@@ -145,8 +158,8 @@ describe('readTexts', () => {
   });
 
   test('answers a row of standard input before the next arrives', async () => {
-    const program = `import { readTexts } from './src/data/labelled-text.ts';
-      for await (const { text } of readTexts('-', 'excerpt')) console.log(text);`;
+    const program = `import { readTexts } from './src/data/unlabelled-text.ts';
+      for await (const { text } of readTexts('-', { text: 'excerpt' })) console.log(text);`;
     const child = spawn(process.execPath, ['--import', 'tsx', '--input-type=module', '-e', program], {
       cwd: packageRoot,
     });
@@ -154,25 +167,5 @@ describe('readTexts', () => {
     expect(String(await once(child.stdout, 'data'))).toBe('first\n');
     child.stdin.end();
     expect(await once(child, 'exit')).toEqual([0, null]);
-  });
-});
-
-describe('findLabelLayout', () => {
-  const columnsOf = async (rows: object[]): Promise<string[]> =>
-    (await findLabelLayout(file('a.jsonl', jsonLines(rows)), 'excerpt')).categories;
-
-  test("prefers HumSet's five", async () => {
-    const five = ['sectors', 'pillars_1d', 'pillars_2d', 'subpillars_1d', 'subpillars_2d'];
-    const row = { excerpt: 'a', places: ['Lima'], ...Object.fromEntries(five.map((name) => [name, null])) };
-    expect(await columnsOf([row])).toEqual(five);
-  });
-
-  test('otherwise takes the columns with lists of labels', async () => {
-    const first = { excerpt: "['a']", title: '[Draft] a', offsets: [1], genre: 'news', aid: [], weather: "['storm']" };
-    expect(await columnsOf([first, { excerpt: 'b', aid: ['food'], weather: null }])).toEqual(['aid', 'weather']);
-  });
-
-  test('says what to do where there are none', async () => {
-    await expect(columnsOf([{ excerpt: 'a', genre: 'news' }])).rejects.toThrow('`data.categories`');
   });
 });

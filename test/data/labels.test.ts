@@ -1,6 +1,11 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { labelKey, parseLabels } from '../../src/data/labels.ts';
+import { cleanLabels, labelKey, parseList } from '../../src/data/labels.ts';
+
+const readList = (cell: unknown) => {
+  const names = parseList(cell);
+  return names && cleanLabels(names, new Set());
+};
 
 const WITH_COMMA = 'Impact->Impact On Systems, Services And Networks';
 
@@ -13,22 +18,19 @@ test.each([
   ["['Health'\n 'WASH']", ['Health', 'WASH']],
   ["('Health',)", ['Health']],
   [String.raw`['a\'b\xa0c']`, ["a'b\u00a0c"]],
-  [WITH_COMMA, [WITH_COMMA]],
-  ['(Re)construction', ['(Re)construction']],
-  ['Unknown', ['Unknown']],
-  ...[null, undefined, '', ' ', '[]', '[nan]', 'NaN', 'UNKNOWN'].map((cell) => [cell, []]),
-])('reads the cell %j', (cell, labels) => {
-  expect(parseLabels(cell)).toEqual(labels);
+  ...['[]', '[nan]', "['UNKNOWN', 'Unknown', 'n/a', '-']"].map((cell) => [cell, []]),
+])('reads the list %j', (cell, labels) => {
+  expect(readList(cell)).toEqual(labels);
 });
 
 test.each([1, true, { a: 1 }, [0, 1, 0], [['a']], '[0, 1]', '[a, b]', "['a', 'b", "['it's']"].map((cell) => [cell]))(
   'finds no labels in %j',
-  (cell) => expect(parseLabels(cell)).toBeUndefined(),
+  (cell) => expect(readList(cell)).toBeUndefined(),
 );
 
 test('a list reads the same written out as text', async () => {
   const property = fc.property(fc.array(fc.string({ unit: 'grapheme' })), (labels) => {
-    expect(parseLabels(JSON.stringify(labels))).toEqual(parseLabels(labels));
+    expect(readList(JSON.stringify(labels))).toEqual(readList(labels));
   });
   await fc.assert(property, { seed: 1 });
 });

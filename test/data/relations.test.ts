@@ -1,18 +1,20 @@
 import { truncateSync } from 'node:fs';
 import { dirname } from 'node:path';
 import * as fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
-import { instanceOf } from '../../src/data/instances.ts';
-import { instanceRows, readRelationSet, readRelationTexts } from '../../src/data/relations.ts';
+import { describe, expect, test, vi } from 'vitest';
+import { QueryTally, readQueries, requireInstance } from '../../src/data/queries.ts';
+import { readInstanceRows, readRelationSet, readRelationTexts } from '../../src/data/relations.ts';
 import { UserError } from '../../src/errors.ts';
+import { notice } from '../../src/progress.ts';
 import { scratchFiles } from './scratch-files.ts';
 
+vi.mock('../../src/progress.ts');
 const file = scratchFiles();
 const json = JSON.stringify;
 
 const tokens = ['the', 'Loire', '\u00a0', 'crosses', 'Orléans', ',', 'Orléans'];
 const river = { tokens, h: ['orléans', 'Q1', [[4], [6]]], t: ['the loire', 'Q2', [[0, 1]]] };
-const city = { tokens: ['Lima', 'NaN', '"x": {'], h: ['lima', 'Q3', [[0]]], t: ['nan', 'Q4', [[1, 2]]] };
+const city = { tokens: ['Lima', 'NaN', '"x": {'], h: ['lima', 'Q3', [[0]]], t: ['nan "x": {', 'Q4', [[1, 2]]] };
 const expected = [
   { tokens, head: { start: 4, end: 5 }, tail: { start: 0, end: 2 } },
   { tokens: city.tokens, head: { start: 0, end: 1 }, tail: { start: 1, end: 3 } },
@@ -22,7 +24,7 @@ const setIn = async (path: string) => [...(await readRelationSet(path)).instance
 
 async function readInstances(path: string) {
   const instances = [];
-  for await (const row of instanceRows(path)) instances.push(instanceOf(row));
+  for await (const row of readInstanceRows(path)) instances.push(requireInstance(row));
   return instances;
 }
 
@@ -68,12 +70,12 @@ describe('readRelationSet', () => {
 
   test.each([
     [{ ...city, tokens: 'Lima' }, '"tokens" must be a list of words'],
-    [{ ...city, t: undefined }, '"t" must be [name, id, [[word indices]]] or {"pos": [start, end]}, and holds nothing'],
-    [{ ...city, h: ['lima', 'Q3', [0]] }, '"h" must be [name, id, [[word indices]]]'],
-    [{ ...city, h: ['lima', 'Q3', [[]]] }, '"h" must be [name, id, [[word indices]]]'],
-    [{ ...city, h: ['lima', 'Q3', [[0, 2]]] }, '"h" is at words [0,2], which are not consecutive'],
-    [{ ...city, h: ['lima', 'Q3', [[3]]] }, '"h" is at words [3], but the sentence has 3 words'],
-    [{ ...city, h: ['lima', 'Q3', [[-1]]] }, '"h" is at words [-1], but'],
+    [{ ...city, t: undefined }, 'the tail must be [name, id, [[word indices]]] or {"pos": [start, end]}'],
+    [{ ...city, h: ['lima', 'Q3', [0]] }, 'the head must be [name, id, [[word indices]]]'],
+    [{ ...city, h: ['lima', 'Q3', [[]]] }, 'the head must be [name, id, [[word indices]]]'],
+    [{ ...city, h: ['lima', 'Q3', [[0, 2]]] }, 'the head is at words [0,2], which are not consecutive'],
+    [{ ...city, h: ['lima', 'Q3', [[3]]] }, 'the head runs from word 3 to word 3, and the sentence has 3 words'],
+    [{ ...city, h: ['lima', 'Q3', [[-1]]] }, 'the head runs from word -1'],
     [null, 'found null'],
   ])('places a bad instance: %j', async (instance, cause) => {
     const path = file('bad.json', json({ P1: [city], P2: [city, instance] }));
@@ -127,7 +129,7 @@ describe('readInstances', () => {
 
 describe('mentions in plain text', () => {
   const marked = (cells: object): string => {
-    const { tokens, head, tail } = instanceOf({ place: 'f, line 2', cells });
+    const { tokens, head, tail } = requireInstance({ place: 'f, line 2', cells });
     return tokens
       .map(
         (word, at) =>
@@ -144,6 +146,10 @@ describe('mentions in plain text', () => {
     ['Panama is in Panama', 'Panama', 'Panama', '[Panama] is in <Panama>'],
     ['Tell us of US aid', 'US', 'aid', 'Tell us of [US] <aid>'],
     ['Côte d’Ivoire has Abidjan', "côte d'ivoire", 'Abidjan', '[Côte d ’ Ivoire] has <Abidjan>'],
+    ['Wien ist Österreichs Hauptstadt', 'Wien', 'Österreich', '[Wien] ist <Österreich> s Hauptstadt'],
+    ['부산은 한국의 항구', '부산', '한국', '[부산] 은 <한국> 의 항구'],
+    ['حلب وسوريا', 'حلب', 'سوريا', '[حلب] و <سوريا>'],
+    ['ソニーとコーヒーIBM', 'ソニー', 'IBM', '[ソ ニ ー] と コ ー ヒ ー <IBM>'],
     ['北京在中国', '北京', '中国', '[北 京] 在 <中 国>'],
   ])('%s', (text, head, tail, expected) => {
     expect(marked({ text, head, tail })).toBe(expected);
@@ -154,15 +160,155 @@ describe('mentions in plain text', () => {
   });
 
   test.each([
-    [{ head: 'Paris' }, 'the head "Paris" is not in the sentence'],
+    [{ head: 'paris' }, 'the head "paris" is not in the sentence'],
+    [{ head: 'sians' }, 'the head "sians" is not in the sentence'],
     [{ tail: ' ' }, 'the tail is empty'],
-    [{ head_start: 3 }, 'the head "Parisians" is not at character "3"'],
+    [{ head_start: 3 }, 'the head is named "Parisians", but "isians ea" is at its position, 3'],
     [{ head: undefined, h: { pos: [3, 99] } }, 'the head is at characters 3 to 99'],
   ])('refuses %j', (change, message) => {
     expect(() => marked({ text: 'Parisians eat', head: 'Parisians', tail: 'eat', ...change })).toThrow(
       `f, line 2: ${message}`,
     );
   });
+});
+
+describe('layouts', () => {
+  const words = ['San', 'José', 'is', 'in', 'Costa', 'Rica', '.'];
+  const text = 'San José is in Costa Rica.';
+  const instance = { tokens: words, head: { start: 0, end: 2 }, tail: { start: 4, end: 6 } };
+  const relation = 'in';
+  const span = (id: string, start: number, end: number) => ({
+    id,
+    type: 'labels',
+    value: { start, end, text: text.slice(start, end) },
+  });
+  const openNre = {
+    token: words,
+    h: { name: 'San José', pos: [0, 2] },
+    t: { name: 'costa rica', pos: [4, 6] },
+    relation,
+  };
+  const linesOf = (rows: object[]): string => rows.map((row) => json(row)).join('\n');
+
+  test.each(
+    Object.entries({
+      TACRED: { token: words, subj_start: 0, subj_end: 1, obj_start: 4, obj_end: 5, relation },
+      'OpenNRE with inclusive ends': {
+        ...openNre,
+        h: { name: 'San José', pos: [0, 1] },
+        t: { name: 'Costa Rica', pos: [4, 5] },
+      },
+      "the hub's FewRel": {
+        tokens: words,
+        head: { text: 'san josé', indices: [[0, 1]] },
+        tail: { text: 'costa rica', indices: [[4, 5]] },
+        relation,
+      },
+      SpERT: {
+        tokens: words,
+        entities: [
+          { start: 4, end: 6 },
+          { start: 0, end: 2 },
+        ],
+        relations: [{ type: relation, head: 1, tail: 0 }],
+      },
+      doccano: {
+        text,
+        entities: [
+          { id: 7, start_offset: 0, end_offset: 8 },
+          { id: 0, start_offset: 15, end_offset: 25 },
+        ],
+        relations: [{ type: relation, from_id: 7, to_id: 0 }],
+      },
+      Prodigy: {
+        text,
+        answer: 'accept',
+        relations: [{ label: relation, head_span: { start: 0, end: 8 }, child_span: { start: 15, end: 25 } }],
+      },
+      'Label Studio': {
+        data: { text },
+        annotations: [
+          {
+            result: [
+              span('a', 0, 8),
+              span('b', 15, 25),
+              { type: 'relation', from_id: 'b', to_id: 'a', direction: 'left', labels: [relation] },
+            ],
+          },
+        ],
+      },
+      'inline tags': { text: '<e1>San José</e1> is in <e2> Costa Rica </e2>.', relation },
+      'other usual names': { sentence: text, subject: 'San José', object: 'Costa Rica', label: relation },
+      'offsets alone': { text, head_start: 0, head_end: 8, tail_start: 15, tail_end: 25, relation },
+    }),
+  )('%s', async (_, row) => {
+    expect(await setIn(file('one.jsonl', json(row)))).toEqual([[relation, [instance]]]);
+    expect(await setIn(file('one.json', json([row])))).toEqual([[relation, [instance]]]);
+  });
+
+  test("the hub's FewRel names its relations", async () => {
+    const row = { ...openNre, relation: 'P1', names: ['country', 'the state of a place'] };
+    const { names, descriptions } = await readRelationSet(file('hub.jsonl', json(row)));
+    expect([names?.get('P1'), descriptions.get('P1')]).toEqual(row.names);
+  });
+
+  test('columns can be named', async () => {
+    const path = file('own.csv', `phrase,from,to,link\n${text},San José,Costa Rica,in\n`);
+    await expect(readRelationSet(path)).rejects.toThrow('Name the right one as data.columns.text');
+    const columns = { text: 'phrase', head: 'from', tail: 'to', relation: 'link' };
+    expect([...(await readRelationSet(path, { columns })).instances]).toEqual([[relation, [instance]]]);
+  });
+
+  test.each(['NA', 'no_relation', 'None'])('%s is no relation, and a blank is not tagged yet', async (name) => {
+    const other = { ...openNre, h: openNre.t, t: openNre.h };
+    const set = await readRelationSet(
+      file('na.jsonl', linesOf([openNre, { ...other, relation: name }, { ...other, relation: '' }])),
+    );
+    expect([[...set.instances.keys()], set.unrelated?.length]).toEqual([[relation], 1]);
+    expect(notice).toHaveBeenLastCalledWith(expect.stringContaining('not tagged yet: 1 row (row 3)'));
+  });
+
+  test('a pair with a relation and with none is left out', async () => {
+    const rows = [openNre, { ...openNre, relation: 'NA' }, { ...openNre, h: openNre.t, t: openNre.h, relation: 'has' }];
+    expect((await setIn(file('both.jsonl', linesOf(rows)))).map(([id]) => id)).toEqual(['has']);
+  });
+
+  test('a span that is not its name is left out, and many stop the file', async () => {
+    const shifted = { ...openNre, h: { name: 'San José', pos: [1, 3] } };
+    await expect(setIn(file('spans.jsonl', linesOf([openNre, shifted])))).rejects.toThrow(
+      'line 2: the head is named "San José", but "José is" is at its position',
+    );
+    expect(await setIn(file('spans.jsonl', linesOf([...Array(20).fill(openNre), shifted])))).toEqual([
+      [relation, Array(20).fill(instance)],
+    ]);
+    expect(notice).toHaveBeenLastCalledWith(expect.stringContaining('span is not its name: 1 row (row 21)'));
+  });
+});
+
+test('bad queries get their errors, doubtful ones are counted, and all stay in order', async () => {
+  const rows = [
+    'Goa tea is from Goa,tea,Goa,',
+    'Goa tea is from Goa,tea,Goa,16',
+    'Tea grows,tea,Goa,',
+    'too,few',
+    'Goas tea,tea,Goa,',
+  ];
+  const path = file('queries.csv', `text,head,tail,tail_offset\n${rows.join('\n')}\n`);
+  const queries = await Array.fromAsync(readQueries(path));
+  expect(queries.map(({ instance, error }) => instance?.tail.start ?? error)).toEqual([
+    0,
+    4,
+    expect.stringContaining('line 4: the tail "Goa" is not in the sentence'),
+    expect.stringContaining('line 5: the header has 4 cells'),
+    0,
+  ]);
+  const tally = new QueryTally(path);
+  for (const query of queries) tally.add(query);
+  expect(() => tally.report()).toThrow(/line 4.*\n.*in 2 rows/);
+  expect(vi.mocked(notice).mock.calls.slice(-2).flat()).toEqual([
+    expect.stringMatching(/more than once.*1 row \(row 2\)/),
+    expect.stringMatching(/longer word: 1 row \(row 6\)/),
+  ]);
 });
 
 describe('readRelationTexts', () => {

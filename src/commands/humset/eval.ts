@@ -3,20 +3,22 @@ import { Command } from 'commander';
 import type { EvaluationRequest } from '../../inference/tagging.ts';
 import { deviceOption, jsonOption, type ResultOptions, runOption } from '../options.ts';
 import { print, printJson } from '../output.ts';
+import { parseLabelReading, type ReadingOptions, withReadingOptions } from '../reading-options.ts';
 import { modelOption, textOption } from './model-options.ts';
 
-export const evalCommand: Command = new Command('eval')
+export const evalCommand: Command = withReadingOptions(new Command('eval'))
   .description('score a trained model on a labelled file, with its saved thresholds')
   .addOption(runOption())
   .requiredOption('--data <file>', 'labelled rows')
+  .option('--include-trained', 'score the rows that the model has trained on as well')
   .addOption(modelOption())
   .addOption(textOption())
   .addOption(deviceOption())
   .addOption(jsonOption())
-  .action(async (options: EvaluationRequest & ResultOptions) => {
+  .action(async (options: EvaluationRequest & ResultOptions & ReadingOptions) => {
     const { evaluateHumset } = await import('../../inference/tagging.ts');
     const { scoreTable } = await import('./score-tables.ts');
-    const metrics = await evaluateHumset(options);
+    const metrics = await evaluateHumset({ ...options, reading: await parseLabelReading(options) });
     await (options.json
       ? printJson(metrics)
       : print(scoreTable(metrics.model, basename(options.data), metrics.results.eval)));

@@ -2,11 +2,12 @@ import { Command } from 'commander';
 import type { PredictionRequest } from '../../inference/tagging.ts';
 import type { Tags } from '../../predictions.ts';
 import { deviceOption, runOption } from '../options.ts';
+import { parseLabelReading, type ReadingOptions, withReadingOptions } from '../reading-options.ts';
 import { type PredictionOptions, withPredictionOptions, writePredictions } from '../write-predictions.ts';
 import { modelOption, textOption } from './model-options.ts';
 
 export const predictCommand: Command = withPredictionOptions(
-  new Command('predict')
+  withReadingOptions(new Command('predict'))
     .description('tag each row of a file, keeping its columns')
     .addOption(runOption())
     .requiredOption('--input <file>', 'rows of text, or - for stdin'),
@@ -14,11 +15,12 @@ export const predictCommand: Command = withPredictionOptions(
   .addOption(modelOption())
   .addOption(textOption())
   .addOption(deviceOption())
-  .action(async (options: PredictionRequest & PredictionOptions) => {
+  .action(async (options: PredictionRequest & PredictionOptions & ReadingOptions) => {
     const { predictHumset } = await import('../../inference/tagging.ts');
     const { readRows } = await import('../../data/records.ts');
-    const rows = (): ReturnType<typeof readRows> => readRows(options.input, []);
-    await writePredictions({ answers: predictHumset(options), cellsOf, rows }, options);
+    const reading = await parseLabelReading(options);
+    const rows = (): ReturnType<typeof readRows> => readRows(options.input, reading);
+    await writePredictions({ answers: predictHumset({ ...options, reading }), cellsOf, rows }, options);
   });
 
 function cellsOf({ labels, probabilities }: Tags): Record<string, string | number> {

@@ -27,7 +27,7 @@ export async function trainAndPrint(options: TrainingOptions, heads?: Heads): Pr
 
   const example = shellPath(join(packageRoot, 'examples', 'humset', 'new.jsonl'));
   suggest('humset', [
-    `predict --run ${shellPath(out)} --input ${config.data.text === 'excerpt' ? example : 'FILE'}`,
+    `predict --run ${shellPath(out)} --input ${(metrics.identity.data as { text: string }).text === 'excerpt' ? example : 'FILE'}`,
     ...(config.encoder.init === 'random'
       ? ['fuse --heads multi --config quickstart    # with a pretrained encoder']
       : []),

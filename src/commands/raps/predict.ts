@@ -1,11 +1,12 @@
 import { Command } from 'commander';
-import type { PredictionRequest } from '../../inference/relation-classifier.ts';
-import type { RelationPrediction } from '../../predictions.ts';
+import type { Row } from '../../data/columns.ts';
+import type { PredictionRequest, RowPrediction } from '../../inference/relation-classifier.ts';
 import { deviceOption, runOption } from '../options.ts';
+import { parseInstanceReading, type ReadingOptions, withReadingOptions } from '../reading-options.ts';
 import { type PredictionOptions, withPredictionOptions, writePredictions } from '../write-predictions.ts';
 
 export const predictCommand: Command = withPredictionOptions(
-  new Command('predict')
+  withReadingOptions(new Command('predict'))
     .description('give each instance one of the relations of a support set, keeping its columns')
     .addOption(runOption())
     .requiredOption('--support <file>', 'a few instances of each relation')
@@ -14,16 +15,24 @@ export const predictCommand: Command = withPredictionOptions(
   .option('--relations <file>', 'relation names and descriptions, besides those given in training')
   .option('--always-answer', 'pick a relation even where the model would answer "none"')
   .addOption(deviceOption())
-  .action(async (options: PredictionRequest & PredictionOptions) => {
+  .action(async (options: PredictionRequest & PredictionOptions & ReadingOptions) => {
     const { predictRaps } = await import('../../inference/relation-classifier.ts');
-    const { instanceRows } = await import('../../data/relations.ts');
-    await writePredictions(
-      { answers: predictRaps(options), cellsOf, rows: () => instanceRows(options.input) },
-      options,
-    );
+    const { readQueries, QueryTally } = await import('../../data/queries.ts');
+    const reading = await parseInstanceReading(options);
+    const tally = new QueryTally(options.input);
+    async function* rows(): AsyncGenerator<Row> {
+      for await (const { row } of readQueries(options.input, { ...reading, note: () => {} })) yield row;
+    }
+    await writePredictions({ answers: predictRaps({ ...options, reading }, tally), cellsOf, rows }, options);
+    tally.report();
   });
 
-function cellsOf({ relation, probabilities }: RelationPrediction): Record<string, string | number> {
+function cellsOf({ relation, probabilities, declined, error }: RowPrediction): Record<string, unknown> {
   const columns = Object.entries(probabilities).map(([name, probability]) => [`p(${name})`, probability]);
-  return { 'predicted relation': relation, ...Object.fromEntries(columns) };
+  return {
+    'predicted relation': relation,
+    ...Object.fromEntries(columns),
+    ...(declined !== undefined && { declined }),
+    error,
+  };
 }

@@ -1,13 +1,15 @@
-import { basename, join } from 'node:path';
+import { globSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import type { HumsetConfig } from '../../config/humset.ts';
-import { findLabelLayout } from '../../data/label-layout.ts';
 import { UserError } from '../../errors.ts';
 import { fingerprintOf } from '../../formats/encoder-reference.ts';
 import { type Category, checkCategoryNames } from '../../models/adapters/categories.ts';
 import { checkFolderServes, type RunPlan, readMetrics } from '../../training/run-folder.ts';
 import { fetchData, findEncoderFor, type StartingModel, startingModel, withMadeSplits } from '../inputs.ts';
 import type { Pretrained } from '../pretrained.ts';
+import { isEarlierRun, listStartingFolders, readRunConfig } from '../trained-rows.ts';
 import { isFusion, type ModelName } from './model-names.ts';
+import { type DataPaths, type ExperimentRows, readExperimentRows } from './rows.ts';
 import { readDescription } from './saved-tagger.ts';
 import { checkAreCategories, type Stage, stagesFor } from './stages.ts';
 import type { TaggingSettings } from './task.ts';
@@ -19,12 +21,15 @@ export interface PlannedStage extends Stage {
   start?: StartingModel;
 }
 
+type FoundData = HumsetConfig['data'] & { text: string; categories: string[] };
+
 export interface ExperimentPlan {
-  /** With the label columns that were found in the file. */
-  config: HumsetConfig;
+  /** With the columns that were found in the file. */
+  config: HumsetConfig & { data: FoundData };
   run: RunPlan;
   stages: PlannedStage[];
-  paths: Pick<HumsetConfig['data'], 'train' | 'validation' | 'test'>;
+  paths: DataPaths;
+  readRows(): Promise<ExperimentRows>;
   categories: string[];
   /** Those of the run under `init_from`. */
   inherited: Category[];
@@ -34,12 +39,11 @@ export interface ExperimentPlan {
 
 /** Finds every input, and refuses any stage's folder that holds something else, before anything is trained. */
 export async function planExperiment(given: HumsetConfig, model: ModelName, out?: string): Promise<ExperimentPlan> {
-  const { train, validation, test, split, text, document, max_train_rows } = given.data;
+  const { train, validation, test, split, document, max_train_rows } = given.data;
   const { paths, hashes } = await fetchData({ train, validation, test });
-  const { categories, labels } = given.data.categories
-    ? { categories: given.data.categories }
-    : await findLabelLayout(paths.train, text);
-  const config = { ...given, data: { ...given.data, categories, labels: given.data.labels ?? labels } };
+  const { data, readRows, rows } = await planRows(given, paths, out);
+  const config = { ...given, data };
+  const { text, categories } = data;
   checkCategoryNames(categories);
   checkAreCategories('data.labels', Object.keys(config.data.labels ?? {}), categories);
   const pretrained = await findEncoderFor(out, config.encoder, config.seed);
@@ -51,8 +55,10 @@ export async function planExperiment(given: HumsetConfig, model: ModelName, out?
     encoder: { weights: fingerprintOf(pretrained.reference), max_length: config.encoder.max_length },
     files: hashes,
     data: { text, max_train_rows, ...(!validation && { split, document }) },
+    ...(rows && { reading: pickReading(data), scored: rows.scored }),
   };
-  const run: RunPlan = { task: 'humset', encoder: pretrained.reference, data: withMadeSplits(hashes, split), identity };
+  const named = withMadeSplits(hashes, split, rows?.isAdjusted ? rows.scored : undefined);
+  const run: RunPlan = { task: 'humset', encoder: pretrained.reference, data: named, identity };
   if (out) checkFolderServes(out, run);
 
   const stages: PlannedStage[] = [];
@@ -70,7 +76,38 @@ export async function planExperiment(given: HumsetConfig, model: ModelName, out?
     );
   }
   const inherited = stages.flatMap(({ start }) => (start ? readDescription(start.folder).categories : []));
-  return { config, run, stages, paths, categories, inherited, pretrained, imported };
+  return { config, run, stages, paths, readRows, categories, inherited, pretrained, imported };
+}
+
+/** Reads the data, unless `out` is a run from version 0.1.0. That keeps its own reading, and may have nothing left to train. */
+async function planRows(
+  config: HumsetConfig,
+  paths: DataPaths,
+  out?: string,
+): Promise<{ data: FoundData; readRows(): Promise<ExperimentRows>; rows?: ExperimentRows }> {
+  const starts = listStartingFolders(config);
+  const known = config.init_from ? listCategories(config.init_from) : [];
+  if (isEarlierRun(out)) {
+    const { text, categories = [], labels } = readRunConfig<{ data: FoundData }>(out).data;
+    const found = { text, categories, ...(!config.data.categories && { labels }) };
+    const data: FoundData = { ...found, blank_rows: 'negative', repeated_texts: 'keep', ...config.data };
+    const lineage = { starts: [...starts, out], known: [...known, ...listCategories(out)] };
+    return { data, readRows: () => readExperimentRows(data, paths, lineage) };
+  }
+  const rows = await readExperimentRows(config.data, paths, { starts, known });
+  const { text, categories, labels } = rows.file;
+  return { data: { ...config.data, text, categories, labels }, readRows: async () => rows, rows };
+}
+
+/** The categories of every model in an experiment. */
+function listCategories(experiment: string): Category[] {
+  const files = globSync(['*/best/tagger.json', '*/*/best/tagger.json'], { cwd: experiment });
+  return files.flatMap((file) => readDescription(join(experiment, dirname(file))).categories);
+}
+
+/** The keys that change which rows and labels a file gives. */
+function pickReading({ encoding, sheet, ignore, separator, blank_rows, repeated_texts }: FoundData): object {
+  return { encoding, sheet, ignore, separator, blank_rows, repeated_texts };
 }
 
 export function originOf({ config, pretrained }: ExperimentPlan): TaggingSettings['origin'] {

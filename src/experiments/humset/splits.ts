@@ -6,16 +6,34 @@ import { inSeededOrder, linkedGroups, type Splits } from '../splitting.ts';
 
 type Shares = HumsetConfig['data']['split'];
 
-/** Rows with one document or one text stay on one side. Each part keeps the file's order. */
-export function splitRows(path: string, rows: LabelledRow[], shares: Shares): Splits<LabelledRow[]> {
+/**
+ * Rows with one document or one text stay on one side, which is training if any of them `wasTrained`.
+ * Each part keeps the file's order.
+ */
+export function splitRows<Row extends Pick<LabelledRow, 'text' | 'document'>>(
+  path: string,
+  rows: Row[],
+  shares: Shares,
+  wasTrained: (row: Row) => boolean = () => false,
+): Splits<Row[]> {
   const linked = linkedGroups(rows, ({ text, document }) => [
     ...(document ? [`document ${document}`] : []),
     ...(text.trim() || !document ? [`text ${labelKey(text)}`] : []),
   ]);
-  const groups = inSeededOrder([...linked], ([key]) => key, shares.seed).map(([, group]) => group);
-  const validation = takeFrom(groups, shares.validation * rows.length);
+  const groups = inSeededOrder([...linked], ([key]) => key, shares.seed)
+    .map(([, group]) => group)
+    .filter((group) => !group.some(wasTrained));
+  if (groups.length === 0) {
+    throw new UserError(
+      `${path}: the starting model has trained on every document or text, so none is left to score. ` +
+        'Add new ones, or give data.validation.',
+    );
+  }
+  // Where few rows are new, validation and test share them.
+  const size = Math.min(rows.length, groups.flat().length / (shares.validation + shares.test));
+  const validation = takeFrom(groups, shares.validation * size);
   // From the other end, so that neither part's size moves the other.
-  const test = takeFrom(groups.filter(([row]) => !validation.has(row)).reverse(), shares.test * rows.length);
+  const test = takeFrom(groups.filter(([row]) => !validation.has(row)).reverse(), shares.test * size);
   if (validation.size + test.size === rows.length) {
     throw new UserError(
       `${path} has ${linked.size} separate documents or texts, too few to split. Add more, or give data.validation.`,
@@ -29,9 +47,9 @@ export function splitRows(path: string, rows: LabelledRow[], shares: Shares): Sp
 }
 
 /** The first groups that hold `target` rows. One far larger than that is passed over, unless all are. */
-function takeFrom(groups: LabelledRow[][], target: number): Set<LabelledRow> {
+function takeFrom<Row>(groups: Row[][], target: number): Set<Row> {
   const smallest = groups.reduce((least, { length }) => Math.min(least, length), Infinity);
-  const taken = new Set<LabelledRow>();
+  const taken = new Set<Row>();
   for (const group of groups.filter(({ length }) => length <= Math.max(smallest, 2 * target))) {
     if (taken.size >= target) break;
     for (const row of group) taken.add(row);

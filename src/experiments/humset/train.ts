@@ -8,12 +8,14 @@ import { train } from '../../training/loop.ts';
 import { RunFolder, readMetrics, requireMetrics } from '../../training/run-folder.ts';
 import { warnOf } from '../data-warnings.ts';
 import { openEncoderWeights } from '../pretrained.ts';
+import { isEarlierRun, takesSteps, writeTrainedRows } from '../trained-rows.ts';
 import { TaggerBuilder } from './builder.ts';
 import { continueFrom } from './continuation.ts';
 import { readCorpus } from './corpus.ts';
-import { corpusFindings } from './findings.ts';
+import { corpusFindings, refuseConstantLabels } from './findings.ts';
 import type { ModelName } from './model-names.ts';
 import { type ExperimentPlan, originOf, type PlannedStage, planExperiment } from './plan.ts';
+import { fingerprintRow } from './rows.ts';
 import { type ExperimentMetrics, summariseModels } from './summary.ts';
 import { taggingTask } from './task.ts';
 import { adapterOfRun } from './trained-adapters.ts';
@@ -76,6 +78,7 @@ class Experiment {
     const { config } = plan;
     const { seed, evaluation } = config;
     const corpus = await readCorpus(plan);
+    if (!isEarlierRun(this.folder.path)) refuseConstantLabels(corpus, config);
     warnOf(corpusFindings(corpus, config.encoder.max_length));
     using builder = new TaggerBuilder(config, plan.pretrained, await openEncoderWeights(plan.pretrained));
 
@@ -90,6 +93,11 @@ class Experiment {
         using run = new RunFolder(this.pathOf(stage), stage.run);
         run.start(this.resolved, runtime);
         const { training } = stage;
+        const isTrained = [stage, ...stage.fuses].some((each) => takesSteps(each.training));
+        writeTrainedRows(
+          run.path,
+          corpus.inheritedRows.union(new Set(isTrained ? corpus.train.rows.map(fingerprintRow) : [])),
+        );
         const task = taggingTask(tagger, corpus, { seed, training, runFolder: run.path, origin: originOf(plan) });
         await train(task, { label: stage.folder, seed, training, evaluation }, run);
       }

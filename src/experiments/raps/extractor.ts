@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { labelKey } from '../../data/labels.ts';
-import { nameOfId, type RelationSet, type RelationText } from '../../data/relations.ts';
+import { nameAfterId, type RelationSet, type RelationText } from '../../data/relations.ts';
 import { fromFile, fromSeed, ParameterSet, type WeightSource } from '../../engine/parameters.ts';
 import { UserError } from '../../errors.ts';
 import { readJson, writeJson } from '../../files.ts';
@@ -84,10 +84,13 @@ export class Extractor implements Disposable {
   /** Tokenises the relations of the file at `path`. One without a text is named by its id, as in FewRel 2.0. */
   prepare(
     path: string,
-    { instances, descriptions }: RelationSet,
+    { instances, descriptions, names = new Map() }: RelationSet,
     moreTexts: Iterable<[string, RelationText]> = [],
   ): Relation[] {
-    const known = new Map([...this.settings.relations, ...moreTexts].map(([id, text]) => [labelKey(id), text]));
+    const named = [...names].map(([id, name]): [string, RelationText] => [id, { name, description: '' }]);
+    const known = new Map(
+      [...named, ...this.settings.relations, ...moreTexts].map(([id, text]) => [labelKey(id), text]),
+    );
     const textOf = (id: string): RelationText => {
       const text = known.get(labelKey(id));
       if (!text && /^P?\d+$/.test(id)) {
@@ -97,7 +100,7 @@ export class Extractor implements Disposable {
         );
       }
       const description = this.settings.descriptions ? (descriptions.get(id) ?? text?.description) : '';
-      return { name: text?.name ?? nameOfId(id), description: description ?? '' };
+      return { name: text?.name ?? nameAfterId(id), description: description ?? '' };
     };
     const relations = [...instances].map(([id, examples]) => ({
       id,

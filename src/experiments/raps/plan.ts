@@ -6,12 +6,14 @@ import type { RunPlan } from '../../training/run-folder.ts';
 import { fetchData, findEncoderFor, type StartingModel, startingModel, withMadeSplits } from '../inputs.ts';
 import type { Pretrained } from '../pretrained.ts';
 import type { Splits } from '../splitting.ts';
+import { isEarlierRun, listStartingFolders, type TrainedRows } from '../trained-rows.ts';
 import { type NamedSet, readSplits, relationTextsIn } from './data.ts';
 import { Extractor, type ExtractorSettings } from './extractor.ts';
 
 export interface RapsPlan {
   run: RunPlan;
   sets: Splits<NamedSet>;
+  trained: TrainedRows;
   settings: ExtractorSettings;
   pretrained: Pretrained;
   start?: StartingModel;
@@ -20,13 +22,16 @@ export interface RapsPlan {
 /** Finds and reads every input. `out` is the run's folder, if it has one. */
 export async function planRaps(config: RapsConfig, out?: string): Promise<RapsPlan> {
   const { seed, encoder, episodes, model, training, evaluation } = config;
-  const { descriptions, split, ...files } = config.data;
-  const { paths, hashes } = await fetchData(files);
-  const sets = await readSplits(paths, config);
+  const { train, validation, test, descriptions, split, columns, encoding, sheet } = config.data;
+  const { paths, hashes } = await fetchData({ train, validation, test, relations: config.data.relations });
+  // A run from version 0.1.0 has no record of its rows, and its identity has none of the keys for reading.
+  const isEarlier = isEarlierRun(out);
+  const starts = [...listStartingFolders(config), ...(isEarlier ? [out] : [])];
+  const { sets, trained, scored, isAdjusted } = await readSplits(paths, config, starts);
   const pretrained = await findEncoderFor(out, encoder, seed);
   const start = config.init_from ? await startingModel(config.init_from, 'raps') : undefined;
   const inherited = start ? Extractor.settingsIn(start.folder).relations : [];
-  const relations = [...new Map([...inherited, ...(await relationTextsIn(paths.relations))])];
+  const relations = [...new Map([...inherited, ...(await relationTextsIn(paths.relations, { encoding }))])];
 
   const identity = {
     task: config.task,
@@ -39,10 +44,13 @@ export async function planRaps(config: RapsConfig, out?: string): Promise<RapsPl
     model,
     training: decisiveTraining(training),
     evaluation,
+    ...(!isEarlier && { reading: { columns, encoding, sheet }, scored }),
   };
+  const data = withMadeSplits(hashes, split, isAdjusted && !isEarlier ? scored : undefined);
   return {
-    run: { task: 'raps', encoder: pretrained.reference, data: withMadeSplits(hashes, split), identity },
+    run: { task: 'raps', encoder: pretrained.reference, data, identity },
     sets,
+    trained,
     settings: { model, max_length: encoder.max_length, descriptions, relations },
     pretrained,
     start,

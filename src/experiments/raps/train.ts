@@ -6,6 +6,7 @@ import { removeLast } from '../../training/checkpoints.ts';
 import { train } from '../../training/loop.ts';
 import { type Metrics, RunFolder } from '../../training/run-folder.ts';
 import { warnOf } from '../data-warnings.ts';
+import { writeTrainedRows } from '../trained-rows.ts';
 import { prepareSplits } from './data.ts';
 import { relationFindings } from './findings.ts';
 import { planRaps, startingExtractor } from './plan.ts';
@@ -28,6 +29,7 @@ export async function trainRaps(config: RapsConfig, out: string, device: DeviceC
   warnOf(relationFindings(plan.sets, splits, config.encoder.max_length));
   const task = rapsTask(config, extractor, splits, out);
   run.start(config, runtime);
+  writeTrainedRows(out, plan.trained);
   await train(task, { ...config, label: 'RAPS' }, run);
   return run.metrics;
 }

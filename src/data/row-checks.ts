@@ -1,0 +1,80 @@
+// The checks that every file of labelled text gets, whatever its layout.
+import { columnKey, getCell, type Row } from './columns.ts';
+import { shown } from './json.ts';
+import type { Table } from './label-columns.ts';
+import type { LabelledRow } from './labelled-text.ts';
+import { labelKey } from './labels.ts';
+import { ambiguity, counted, noteRows, setting } from './messages.ts';
+
+/** More contradictory rows than this share are no slips: the file means something by them. */
+const MAX_CONTRADICTORY_SHARE = 0.2;
+const ID_COLUMN = /^((row_)?id|index|column_\(1\))$/;
+
+/** A row with the cells that it came from. */
+export interface SourcedRow {
+  row: LabelledRow;
+  source: Row;
+}
+
+export function askAboutBlankRows(file: string, blank: LabelledRow[], total: number): Error {
+  return ambiguity(
+    `${file}: the labels are blank in ${blank.length.toLocaleString('en')} of ${counted(total, 'row')}, first in row ${blank[0].line}.`,
+    [
+      ['nobody has tagged those rows yet', setting('blank_rows', 'skip')],
+      ['they were read, and no label applies', setting('blank_rows', 'negative')],
+    ],
+  );
+}
+
+/** Rows that have one text and different labels are one row for each label, or else they contradict each other. */
+export function settleRepeatedTexts(
+  { file, columns, notes }: Table,
+  rows: SourcedRow[],
+  choice?: 'merge' | 'keep' | 'skip',
+): LabelledRow[] {
+  const describeLabels = ({ row }: SourcedRow): string =>
+    JSON.stringify(row.labels.map((own) => own.map(labelKey).sort()));
+  const groups = [...Map.groupBy(rows, ({ row }) => labelKey(row.text)).values()];
+  const differing = groups.filter((group) => group.length > 1 && new Set(group.map(describeLabels)).size > 1);
+  if (choice === 'keep' || differing.length === 0) return rows.map(({ row }) => row);
+
+  const involved = differing.flat().map(({ row }) => row);
+  if (choice === 'merge' || (!choice && isOneRowPerLabel(rows, differing, columns))) {
+    notes.push(
+      `There is one row for each label: ${counted(rows.length, 'row')} give ${counted(groups.length, 'text')}.`,
+    );
+    return groups.map((group) => mergeRows(group.map(({ row }) => row)));
+  }
+  if (!choice && involved.length > MAX_CONTRADICTORY_SHARE * rows.length) {
+    const [{ row }] = differing[0];
+    throw ambiguity(
+      `${file}: ${counted(involved.length, 'row')} repeat a text with other labels, as ${shown(row.text)} in row ${row.line}.`,
+      [
+        ['a text has the labels of all its rows', setting('repeated_texts', 'merge')],
+        ['the rows disagree, and such texts are to be left out', setting('repeated_texts', 'skip')],
+        ['each row is to count by itself', setting('repeated_texts', 'keep')],
+      ],
+    );
+  }
+  notes.push(...noteRows('Left out, as the same text has other labels in another row', involved));
+  const left = new Set(involved);
+  return rows.map(({ row }) => row).filter((row) => !left.has(row));
+}
+
+/** No row has two labels of a category, and the rows of a text differ in nothing else, such as who tagged them. */
+function isOneRowPerLabel(rows: SourcedRow[], differing: SourcedRow[][], otherColumns: string[]): boolean {
+  const compared = otherColumns.filter((column) => !ID_COLUMN.test(columnKey(column)));
+  const describeRest = ({ source }: SourcedRow): string =>
+    JSON.stringify(compared.map((column) => getCell(source, column)));
+  const isAlike = (group: SourcedRow[]): boolean =>
+    group.every(({ row }) => row.labels.flat().length > 0) && new Set(group.map(describeRest)).size === 1;
+  return rows.every(({ row }) => row.labels.every(({ length }) => length < 2)) && differing.every(isAlike);
+}
+
+function mergeRows(rows: LabelledRow[]): LabelledRow {
+  const labels = rows[0].labels.map((_, column) => {
+    const all = rows.flatMap((row) => row.labels[column]);
+    return [...Map.groupBy(all, labelKey).values()].map(([label]) => label);
+  });
+  return { ...rows[0], labels };
+}

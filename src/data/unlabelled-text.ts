@@ -1,0 +1,44 @@
+// Reads the texts to be tagged, row by row.
+import { notice } from '../progress.ts';
+import { getCell, getText, type Row } from './columns.ts';
+import { noteRows } from './messages.ts';
+import { type FileOptions, readRows } from './records.ts';
+import { findTextColumn, ROWS_TO_SAMPLE, TEXT_NAMES } from './text-column.ts';
+import { nameFile } from './text-file.ts';
+
+export interface TextOptions extends FileOptions {
+  /** The column that the user has named. */
+  text?: string;
+  /** The column that the model was trained on, which is taken if the file has it. */
+  likelyText?: string;
+}
+
+/** Each row with its text, in order, as it is read. A row without text gets an empty one, and is counted. */
+export async function* readTexts(path: string, options: TextOptions): AsyncGenerator<{ row: Row; text: string }> {
+  const file = nameFile(path);
+  const expected = options.text ?? options.likelyText;
+  const empty: { line?: number }[] = [];
+  // Rows are held back until the column is known, so that a wrong name gives an error and no output.
+  const heldBack: Row[] = [];
+  let column: string | undefined;
+  function* release(): Generator<{ row: Row; text: string }> {
+    if (!column) {
+      column = findTextColumn(file, heldBack, options.text);
+      notice(`${file}: the text is read from "${column}".`);
+    }
+    for (const row of heldBack.splice(0)) {
+      const text = getText(row, column);
+      if (!text.trim()) empty.push({ line: row.line });
+      yield { row, text };
+    }
+  }
+
+  const headings = options.text ? [options.text] : [options.likelyText ?? [], TEXT_NAMES].flat();
+  for await (const row of readRows(path, { ...options, headings })) {
+    heldBack.push(row);
+    if (!column && expected && getCell(row, expected) !== undefined) column = expected;
+    if (column || heldBack.length === ROWS_TO_SAMPLE) yield* release();
+  }
+  if (heldBack.length > 0) yield* release();
+  for (const note of noteRows(`${file}: without text in "${column}", and so without labels`, empty)) notice(note);
+}

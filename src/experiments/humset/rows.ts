@@ -1,0 +1,132 @@
+// From a config's data files to the rows of each split.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { HumsetConfig } from '../../config/humset.ts';
+import type { LabelReading } from '../../config/reading.ts';
+import { quoteNames } from '../../data/columns.ts';
+import { shown } from '../../data/json.ts';
+import { type LabelledFile, type LabelledRow, readLabelledFile, readRowsAsWritten } from '../../data/labelled-text.ts';
+import { labelKey, textKey } from '../../data/labels.ts';
+import { counted } from '../../data/messages.ts';
+import { type Category, labelsIn } from '../../models/adapters/categories.ts';
+import { notice } from '../../progress.ts';
+import { describeSplits, digestScored, leaveOutScored, leaveOutTrained, type Splits } from '../splitting.ts';
+import { fingerprint, type Recovery, readTrainedRows, type TrainedRows } from '../trained-rows.ts';
+import { readOutcomes } from './outcomes.ts';
+import { splitRows } from './splits.ts';
+
+const MAX_LABELS_LISTED = 12;
+
+export type DataPaths = Pick<HumsetConfig['data'], 'train' | 'validation' | 'test'>;
+
+export interface ExperimentRows extends Splits<LabelledRow[]> {
+  /** The training file, with its untagged rows. */
+  file: LabelledFile;
+  /** What the models that this one starts from have trained on. */
+  inherited: TrainedRows;
+  /** A digest of the validation and test rows. */
+  scored: string;
+  /** Whether those are other rows than the files and the split's settings give by themselves. */
+  isAdjusted: boolean;
+}
+
+export function fingerprintRow({ text }: { text: string }): string {
+  return fingerprint(textKey(text));
+}
+
+/** Reads and splits the files, and says what it has read. `starts` are the folders whose weights training starts from. */
+export async function readExperimentRows(
+  data: HumsetConfig['data'],
+  paths: DataPaths,
+  { starts, known }: { starts: string[]; known: Category[] },
+): Promise<ExperimentRows> {
+  const file = await readLabelledFile(paths.train, data, known);
+  notice(describeFile(file));
+  const { categories, labels } = file;
+  const found = categories.map((name, column) => ({ name, labels: labelsIn(file.rows, column) }));
+  async function readOther(path: string): Promise<LabelledRow[]> {
+    const other = await readLabelledFile(path, { ...data, categories, labels, likelyText: file.text }, [
+      ...known,
+      ...found,
+    ]);
+    notice(describeFile(other, 'briefly'));
+    return other.rows;
+  }
+
+  const inherited = await readTrainedRows(starts, createRecovery(data, paths.train));
+  const shares = { ...data.split, ...(paths.test && { test: 0 }) };
+  const wasTrained = (row: LabelledRow): boolean => inherited.size > 0 && inherited.has(fingerprintRow(row));
+  const parts: Splits<LabelledRow[]> = paths.validation
+    ? { train: file.rows, validation: await readOther(paths.validation) }
+    : splitRows(paths.train, file.rows, shares, wasTrained);
+  const test = paths.test ? await readOther(paths.test) : parts.test;
+
+  const keepUnseen = (rows: LabelledRow[], key: 'validation' | 'test'): LabelledRow[] =>
+    leaveOutTrained(paths[key] ?? paths.train, rows, wasTrained);
+  const held = { validation: keepUnseen(parts.validation, 'validation'), test: test && keepUnseen(test, 'test') };
+  const scored = new Set([...held.validation, ...(held.test ?? [])].map(fingerprintRow));
+  const splits = { train: leaveOutScored(paths.train, parts.train, (row) => scored.has(fingerprintRow(row))), ...held };
+
+  const by = file.rows.some((row) => row.document)
+    ? 'Split by document'
+    : 'Split by text, as no column names documents';
+  notice(describeSplits(paths.validation ? 'Rows' : by, splits, ({ length }) => length));
+  const moved = paths.validation ? 0 : file.rows.filter(wasTrained).length;
+  if (moved > 0) notice(`  The starting model has trained on ${counted(moved, 'row')}, which stay in training.`);
+  const lost = parts.validation.length + (test?.length ?? 0) - splits.validation.length - (splits.test?.length ?? 0);
+  return {
+    ...splits,
+    file,
+    inherited,
+    scored: digestScored(splits, (rows) => rows.map(fingerprintRow)),
+    isAdjusted: moved + lost > 0 || (!paths.validation && file.notes.length > 0),
+  };
+}
+
+/** What was read, in a few lines. */
+export function describeFile(file: LabelledFile, length?: 'briefly'): string {
+  const { rows, text, categories, unusedColumns, notes } = file;
+  const describeCategory = (name: string, column: number): string => {
+    const groups = Map.groupBy(
+      rows.flatMap(({ labels }) => labels[column]),
+      labelKey,
+    );
+    const listed = [...groups.values()].sort((a, b) => b.length - a.length).map((own) => `${own[0]} (${own.length})`);
+    const more = listed.length > MAX_LABELS_LISTED ? `; and ${listed.length - MAX_LABELS_LISTED} more` : '';
+    return `Labels of "${name}": ${listed.slice(0, MAX_LABELS_LISTED).join('; ') || 'none'}${more}`;
+  };
+  const details = [
+    `Text: "${text}", such as ${shown(rows[0].text)}`,
+    ...categories.map(describeCategory),
+    ...(unusedColumns.length > 0 ? [`Not read: ${quoteNames(unusedColumns)}`] : []),
+  ];
+  const title = `Read ${counted(rows.length, 'row')} of ${file.file}${file.layout ? `, in ${file.layout}'s layout` : ''}.`;
+  return [title, ...(length ? [] : details), ...notes].join('\n  ');
+}
+
+/** Splits an earlier run's file again, as that run did. Where the outcome may differ, every row counts as trained on. */
+export function createRecovery(reading: LabelReading, train?: string): Recovery<HumsetConfig> {
+  const { encoding, sheet } = reading;
+  return {
+    train,
+    files: reading.trained_on,
+    async readRows(path, run) {
+      const { text, document } = run?.config.data ?? reading;
+      const { rows, wasMended } = await readRowsAsWritten(path, { likelyText: text, document, encoding, sheet });
+      if (!run || run.config.data.validation || wasMended) return rows.map(fingerprintRow);
+      const { split, test } = run.config.data;
+      const parts = splitRows(path, rows, { ...split, ...(test && { test: 0 }) });
+      const isSame = test !== undefined || hasMistakes(run.folder, parts.test ?? parts.validation);
+      return (isSame ? parts.train : rows).map(fingerprintRow);
+    },
+  };
+}
+
+/** Whether `rows` have each of the mistakes that a finished run has kept for its report. */
+function hasMistakes(run: string, rows: { text: string }[]): boolean {
+  if (!existsSync(join(run, 'outcomes.json'))) return true;
+  const mistakes = readOutcomes(run).flatMap(({ labels }) =>
+    labels.flatMap((each) => [...each.false_alarms, ...each.misses]),
+  );
+  return mistakes.every(({ text: excerpt }) => rows.some(({ text }) => text.startsWith(excerpt.replace(/…$/, ''))));
+}
