@@ -10,9 +10,15 @@ import type { Figure, Report, Table } from './content.ts';
 import { type Curve, lossFigure, readCurve } from './curves.ts';
 import { publishedMacroF1 } from './published.ts';
 import { nameOf, storedConfig, type Trial } from './scored-runs.ts';
-import { macroF1Contributions, meanByItem } from './statistics.ts';
+import { macroF1Contributions, macroPrecisionContributions, meanByItem } from './statistics.ts';
 
 const MEAN = 'mean of all';
+
+/** The two scores that the AdapterFusion article compares. */
+const MEASURES = [
+  { name: 'F1', fileSuffix: '', contributions: macroF1Contributions, published: publishedMacroF1 },
+  { name: 'precision', fileSuffix: '-precision', contributions: macroPrecisionContributions, published: () => [] },
+];
 
 interface Model extends Trial<ExperimentMetrics> {
   summary: ModelSummary;
@@ -31,7 +37,7 @@ export function humsetReport(trials: Trial<ExperimentMetrics>[], control?: strin
   return {
     title: 'HumSet',
     comparisons: [...Map.groupBy(models, ({ split }) => split)].flatMap(([split, own]) =>
-      f1Tables(own, split, control),
+      MEASURES.flatMap((measure) => compareModels(own, split, measure, control)),
     ),
     figures: [f1Figure(curves), lossFigure(curves), ...variants.flatMap(([name, own]) => attentionFigure(name, own))],
     details: variants.map(([name, own]) => labelTable(name, own)),
@@ -53,13 +59,13 @@ function modelOf(trial: Trial<ExperimentMetrics>): Model {
   };
 }
 
-function f1Tables(models: Model[], split: string, control?: string): Table[] {
+function compareModels(models: Model[], split: string, measure: (typeof MEASURES)[number], control?: string): Table[] {
   const measurements = models.flatMap(({ variant, config, metrics, scores, outcomes }): Measurement[] => {
     const shared = { variant, seed: config.seed, sample: metrics.data[split] };
     const own = outcomes.map(({ category, labels }) => ({
       ...shared,
       column: category,
-      contributions: macroF1Contributions(labels, scores[category].rows),
+      contributions: measure.contributions(labels, scores[category].rows),
     }));
     // A mean over some of the categories would not be comparable.
     const whole =
@@ -72,12 +78,12 @@ function f1Tables(models: Model[], split: string, control?: string): Table[] {
   });
   const baselines = models.filter(({ metrics }) => metrics.model === 'baseline');
   return comparisonTables({
-    split,
-    title: `Macro F1 on ${split}`,
+    split: split + measure.fileSuffix,
+    title: `Macro ${measure.name} on ${split}`,
     items: 'rows',
     format: (score) => score.toFixed(3),
     measurements,
-    published: baselines.map(({ config }) => publishedMacroF1(config)).find(({ length }) => length > 0) ?? [],
+    published: baselines.map(({ config }) => measure.published(config)).find(({ length }) => length > 0) ?? [],
     control,
   });
 }

@@ -40,16 +40,36 @@ export function meanByItem(lists: Contributions[]): Contributions {
   return lists[0].map((_, item) => mean(lists.map((list) => list[item])));
 }
 
-/** F1 is a ratio of two sums over rows, so the delta method gives each row's share of it. */
+/** F1 = 2 hits / (actual + predicted). */
 export function macroF1Contributions(labels: LabelOutcomes[], rowCount: number): Contributions {
   return meanByItem(
     labels.map(({ actual, predicted }) => {
-      const marks = range(rowCount).fill(0);
-      for (const row of [...actual, ...predicted]) marks[row]++;
-      const meanMarks = mean(marks) || 1;
+      const marks = countByRow([...actual, ...predicted], rowCount);
       const doubledHits = marks.map((count) => (count === 2 ? 2 : 0));
-      const f1 = mean(doubledHits) / meanMarks;
-      return marks.map((count, row) => f1 + (doubledHits[row] - f1 * count) / meanMarks);
+      return lineariseRatio(doubledHits, marks);
     }),
   );
+}
+
+/** Precision = hits / predicted. */
+export function macroPrecisionContributions(labels: LabelOutcomes[], rowCount: number): Contributions {
+  return meanByItem(
+    labels.map(({ actual, predicted }) => {
+      const hits = countByRow([...actual, ...predicted], rowCount).map((count) => (count === 2 ? 1 : 0));
+      return lineariseRatio(hits, countByRow(predicted, rowCount));
+    }),
+  );
+}
+
+function countByRow(rows: number[], rowCount: number): number[] {
+  const counts = range(rowCount).fill(0);
+  for (const row of rows) counts[row]++;
+  return counts;
+}
+
+/** The delta method gives each row's share of a ratio of two sums over rows. 0 / 0 counts as 0. */
+function lineariseRatio(numerators: number[], denominators: number[]): Contributions {
+  const denominator = mean(denominators) || 1;
+  const ratio = mean(numerators) / denominator;
+  return numerators.map((numerator, row) => ratio + (numerator - ratio * denominators[row]) / denominator);
 }

@@ -74,14 +74,17 @@ describe('the report of a HumSet experiment, moved away from its data', () => {
     await succeed('humset', ['report', run]);
   });
 
-  test("has the run's own scores", () => {
+  test.each([
+    ['macro_f1', 'scores-test.csv'],
+    ['macro_precision', 'scores-test-precision.csv'],
+  ])("has the run's own %s", (measure, file) => {
     const { models } = jsonIn(run, 'metrics.json');
-    const scores = records(run, 'scores-test.csv');
+    const scores = records(run, file);
     expect(scores).toHaveLength(6);
     for (const { variant, column, mean: shown } of scores) {
-      const f1 = (category) => models[variant].results.test[category].macro_f1;
+      const own = (category) => models[variant].results.test[category][measure];
       expect(Number(shown)).toBeCloseTo(
-        column === 'mean of all' ? mean(['sectors', 'pillars_1d'].map(f1)) : f1(column),
+        column === 'mean of all' ? mean(['sectors', 'pillars_1d'].map(own)) : own(column),
         10,
       );
     }

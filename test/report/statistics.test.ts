@@ -3,7 +3,12 @@ import { mean, range, varianceOfMean } from '../../src/collections.ts';
 import { Random } from '../../src/engine/random.ts';
 import { labelOutcomes } from '../../src/experiments/humset/outcomes.ts';
 import { measure } from '../../src/models/adapters/metrics.ts';
-import { macroF1Contributions, overSeeds, pairedDifference } from '../../src/report/statistics.ts';
+import {
+  macroF1Contributions,
+  macroPrecisionContributions,
+  overSeeds,
+  pairedDifference,
+} from '../../src/report/statistics.ts';
 import { tsne } from '../../src/report/tsne.ts';
 
 test("the interval over seeds is SciPy's t.interval", () => {
@@ -49,23 +54,26 @@ test('runs that equal their controls differ by exactly nothing', () => {
   ).toEqual({ mean: 0, ci95: 0, seeds: 2 });
 });
 
-test("rows' contributions give macro F1, and the standard error of a bootstrap", () => {
+test.each([
+  ['macro_f1', macroF1Contributions],
+  ['macro_precision', macroPrecisionContributions],
+])("rows' contributions give %s, and the standard error of a bootstrap", (name, contribute) => {
   const random = new Random('rows');
   const outcomes = range(600).map(() => {
     const truth = [0.4, 0.1, 0].map((share) => Number(random.uniform() < share));
     return { truth, probabilities: truth.map((has) => 0.3 * has + 0.6 * random.uniform()) };
   });
   const thresholds = [0.5, 0.5, 0.9];
-  const f1 = (rows) => measure(rows, thresholds).averages.macro_f1;
+  const score = (rows) => measure(rows, thresholds).averages[name];
   const labels = labelOutcomes(
     ['a', 'b', 'never'],
     outcomes,
     thresholds,
     outcomes.map(() => ''),
   );
-  const contributions = macroF1Contributions(labels, outcomes.length);
-  expect(mean(contributions)).toBeCloseTo(f1(outcomes), 12);
-  const resampled = range(1000).map(() => f1(outcomes.map(() => outcomes[random.integer(outcomes.length)])));
+  const contributions = contribute(labels, outcomes.length);
+  expect(mean(contributions)).toBeCloseTo(score(outcomes), 12);
+  const resampled = range(1000).map(() => score(outcomes.map(() => outcomes[random.integer(outcomes.length)])));
   expect(Math.sqrt(varianceOfMean(contributions) / (1000 * varianceOfMean(resampled)))).toBeCloseTo(1, 1);
 });
 
