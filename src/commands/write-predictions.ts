@@ -9,25 +9,27 @@ import { UserError } from '../errors.ts';
 import { Progress } from '../progress.ts';
 import { write } from './output.ts';
 
+type Format = 'jsonl' | 'csv' | 'xlsx';
+
 export interface PredictionOptions {
   input: string;
   out?: string;
-  format?: 'jsonl' | 'csv';
+  format?: Format;
 }
 
 export interface Predictions<Answer> {
   answers: AsyncIterable<Answered<Answer>>;
-  /** An answer's columns in a CSV file. */
+  /** An answer's columns in a spreadsheet. */
   cellsOf(answer: Answer): JsonObject;
-  /** Reads the input again. */
-  rows(): AsyncIterable<Row>;
+  /** Reads the input again, if it is a table. */
+  rows?(): AsyncIterable<Row>;
 }
 
 export function withPredictionOptions(command: Command): Command {
   return command
     .option('--out <file>', 'a new file to write (default: stdout)')
     .addOption(
-      new Option('--format <name>', 'default: csv if --out ends in .csv, else jsonl').choices(['jsonl', 'csv']),
+      new Option('--format <name>', 'default: the ending of --out, else jsonl').choices(['jsonl', 'csv', 'xlsx']),
     );
 }
 
@@ -35,28 +37,33 @@ export async function writePredictions<Answer extends object>(
   { answers, cellsOf, rows }: Predictions<Answer>,
   { input, out, format = chooseFormat(out) }: PredictionOptions,
 ): Promise<void> {
-  const { csvLinesOf, jsonLinesOf } = await import('../data/prediction-files.ts');
+  const files = await import('../data/prediction-files.ts');
   const { isFile } = await import('../files.ts');
+  const readAgain = isFile(input) ? rows : undefined;
   async function allColumns(): Promise<string[] | undefined> {
-    if (!isFile(input)) return undefined;
+    if (!readAgain) return undefined;
     const names = new Set<string>();
-    for await (const { cells } of rows()) for (const name of Object.keys(cells)) names.add(name);
+    for await (const { cells } of readAgain()) for (const name of Object.keys(cells)) names.add(name);
     return [...names];
   }
 
+  if (format === 'xlsx' && !out) throw new UserError('--format xlsx needs a file. Name one with --out.');
   // Lines on a terminal are their own sign of progress, and a bar would garble them.
-  const watched = out || !process.stdout.isTTY ? withProgress(answers, isFile(input) ? rows : undefined) : answers;
-  const lines = format === 'csv' ? csvLinesOf(watched, cellsOf, allColumns) : jsonLinesOf(watched);
+  const showsProgress = out || !process.stdout.isTTY;
+  const total = showsProgress ? readAgain && (await countRows(readAgain())) : undefined;
+  const watched = showsProgress ? withProgress(answers, total) : answers;
+  const table = (): AsyncIterable<unknown[]> => files.tabulate(watched, cellsOf, allColumns);
+  if (out && format === 'xlsx') {
+    if (total && total > files.MAX_WORKBOOK_ROWS) throw files.tooLargeForWorkbook();
+    return writeNewFile(out, files.formatWorkbook(table()));
+  }
+  const lines = format === 'csv' ? files.formatCsv(table()) : files.jsonLinesOf(watched);
   if (out) return writeNewFile(out, lines);
   for await (const line of lines) await write(line);
 }
 
-/** `readAgain` is given where the input can be read twice, so that its rows can be counted. */
-async function* withProgress<Item>(
-  items: AsyncIterable<Item>,
-  readAgain?: () => AsyncIterable<Row>,
-): AsyncIterable<Item> {
-  using progress = new Progress('Predicting', readAgain && (await countRows(readAgain())), 'rows');
+async function* withProgress<Item>(items: AsyncIterable<Item>, total?: number): AsyncIterable<Item> {
+  using progress = new Progress('Predicting', total, 'rows');
   let done = 0;
   for await (const item of items) {
     yield item;
@@ -75,13 +82,13 @@ async function countRows(rows: AsyncIterable<Row>): Promise<number | undefined> 
   }
 }
 
-function chooseFormat(out = ''): 'jsonl' | 'csv' {
-  if (/\.(xlsx?|parquet|tsv)$/i.test(out)) throw new UserError(`--out ${out}: name a .csv or a .jsonl file.`);
-  return /\.csv$/i.test(out) ? 'csv' : 'jsonl';
+function chooseFormat(out = ''): Format {
+  if (/\.(xls|parquet|tsv)$/i.test(out)) throw new UserError(`--out ${out}: name a .csv, .xlsx or .jsonl file.`);
+  return (['csv', 'xlsx'] as const).find((format) => out.toLowerCase().endsWith(`.${format}`)) ?? 'jsonl';
 }
 
 /** The file appears only when it is whole. */
-async function writeNewFile(path: string, lines: AsyncIterable<string>): Promise<void> {
+async function writeNewFile(path: string, lines: AsyncIterable<string | Buffer>): Promise<void> {
   if (existsSync(path)) throw new UserError(`${path} exists. Choose another name with --out.`);
   const unfinished = `${path}.${process.pid}.partial`;
   mkdirSync(dirname(path), { recursive: true });

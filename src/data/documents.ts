@@ -5,7 +5,7 @@ import { groupsWithin } from '../collections.ts';
 import { UserError } from '../errors.ts';
 import { isFile } from '../files.ts';
 import { notice } from '../progress.ts';
-import { columnKey } from './columns.ts';
+import { findColumn } from './columns.ts';
 import { MAX_REPORT_SIZE, type Paragraph, readMarkdown, readPdf, readPlainText, readWord } from './document-formats.ts';
 import { splitSentences } from './sentences.ts';
 import { LINE_BREAK, megabytes, readChunks, unreadable } from './text-file.ts';
@@ -31,14 +31,19 @@ const LITTER = /^(\.|~\$|Thumbs\.db$|desktop\.ini$)/;
 const PASSAGE_LENGTH = 500;
 const MAX_NAMES_LISTED = 5;
 
+/** By its name alone. */
+export function mayBeDocument(path: string): boolean {
+  return isFolder(path) || Object.hasOwn(READERS, extname(path).toLowerCase()) || OTHER_DOCUMENT.test(path);
+}
+
 /** Spreadsheets save tables as .txt too, so one that starts as JSON, or with a header that has `textColumn`, is none. */
-export async function isDocument(path: string, textColumn: string, encoding?: string): Promise<boolean> {
-  const extension = extname(path).toLowerCase();
-  if (extension !== '.txt') return isFolder(path) || Object.hasOwn(READERS, extension) || OTHER_DOCUMENT.test(path);
+export async function isDocument(path: string, textColumn: string | string[], encoding?: string): Promise<boolean> {
+  if (extname(path).toLowerCase() !== '.txt') return mayBeDocument(path);
+  const names = [textColumn].flat();
   for await (const opening of readChunks(path, encoding)) {
     const lines = opening.trimStart().split(LINE_BREAK, 10);
     const namesText = (line: string): boolean =>
-      line.split(/[\t,;|]/).some((cell) => columnKey(cell.replaceAll('"', '')) === columnKey(textColumn));
+      line.split(/[\t,;|]/).some((cell) => findColumn(names, cell.replaceAll('"', '')));
     const hasHeader = lines.some((line, index) => (index === 0 || line.includes('\t')) && namesText(line));
     return !hasHeader && !/^\s*(\[\s*)?\{/.test(opening);
   }

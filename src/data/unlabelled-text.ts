@@ -1,6 +1,7 @@
 // Reads the texts to be tagged, row by row.
 import { notice } from '../progress.ts';
 import { getCell, getText, type Row } from './columns.ts';
+import { isDocument, readPassages } from './documents.ts';
 import { noteRows } from './messages.ts';
 import { type FileOptions, readRows } from './records.ts';
 import { findTextColumn, ROWS_TO_SAMPLE, TEXT_NAMES } from './text-column.ts';
@@ -13,15 +14,32 @@ export interface TextOptions extends FileOptions {
   likelyText?: string;
 }
 
-/** Each row with its text, in order, as it is read. A row without text gets an empty one, and is counted. */
-export async function* readTexts(path: string, options: TextOptions): AsyncGenerator<{ row: Row; text: string }> {
+export interface TextRow {
+  row: Row;
+  text: string;
+}
+
+/** Each row of a table, or each passage of documents, in order, as it is read. */
+export async function* readTexts(path: string, options: TextOptions): AsyncGenerator<TextRow> {
+  const { text: named, likelyText, encoding } = options;
+  const columns = [named ?? [], likelyText ?? [], TEXT_NAMES].flat();
+  if (!(await isDocument(path, columns, encoding))) return yield* readTableTexts(path, options);
+  // Under the name that the model reads, so that the rows can be labelled and added to its file.
+  const column = named ?? likelyText ?? TEXT_NAMES[0];
+  for await (const { file, page = null, passage, text } of readPassages(path, encoding)) {
+    yield { row: { place: `${file}, passage ${passage}`, cells: { file, page, passage, [column]: text } }, text };
+  }
+}
+
+/** A row without text gets an empty one, and is counted. */
+async function* readTableTexts(path: string, options: TextOptions): AsyncGenerator<TextRow> {
   const file = nameFile(path);
   const expected = options.text ?? options.likelyText;
   const empty: { line?: number }[] = [];
   // Rows are held back until the column is known, so that a wrong name gives an error and no output.
   const heldBack: Row[] = [];
   let column: string | undefined;
-  function* release(): Generator<{ row: Row; text: string }> {
+  function* release(): Generator<TextRow> {
     if (!column) {
       column = findTextColumn(file, heldBack, options.text);
       notice(`${file}: the text is read from "${column}".`);

@@ -1,16 +1,16 @@
 import { Command } from 'commander';
 import type { PredictionRequest } from '../../inference/tagging.ts';
-import type { Tags } from '../../predictions.ts';
 import { deviceOption, runOption } from '../options.ts';
 import { parseLabelReading, type ReadingOptions, withReadingOptions } from '../reading-options.ts';
 import { type PredictionOptions, withPredictionOptions, writePredictions } from '../write-predictions.ts';
 import { modelOption, textOption } from './model-options.ts';
+import { LabelTally, listTagCells } from './tag-output.ts';
 
 export const predictCommand: Command = withPredictionOptions(
   withReadingOptions(new Command('predict'))
-    .description('tag each row of a file, keeping its columns')
+    .description('tag each row of a file, keeping its columns, or each passage of documents')
     .addOption(runOption())
-    .requiredOption('--input <file>', 'rows of text, or - for stdin'),
+    .requiredOption('--input <file>', 'rows of text, a report, a folder of reports, or - for stdin'),
 )
   .addOption(modelOption())
   .addOption(textOption())
@@ -18,16 +18,11 @@ export const predictCommand: Command = withPredictionOptions(
   .action(async (options: PredictionRequest & PredictionOptions & ReadingOptions) => {
     const { predictHumset } = await import('../../inference/tagging.ts');
     const { readRows } = await import('../../data/records.ts');
+    const { mayBeDocument } = await import('../../data/documents.ts');
     const reading = await parseLabelReading(options);
-    const rows = (): ReturnType<typeof readRows> => readRows(options.input, reading);
-    await writePredictions({ answers: predictHumset({ ...options, reading }), cellsOf, rows }, options);
+    const rows = mayBeDocument(options.input) ? undefined : () => readRows(options.input, reading);
+    const tally = new LabelTally();
+    const answers = tally.watch(predictHumset({ ...options, reading }));
+    await writePredictions({ answers, cellsOf: listTagCells, rows }, options);
+    await tally.report();
   });
-
-function cellsOf({ labels, probabilities }: Tags): Record<string, string | number> {
-  return Object.fromEntries([
-    ...Object.entries(labels).map(([category, names]) => [`predicted ${category}`, names.join('; ')]),
-    ...Object.entries(probabilities).flatMap(([category, byLabel]) =>
-      Object.entries(byLabel).map(([label, probability]) => [`p(${category}/${label})`, probability]),
-    ),
-  ]);
-}
