@@ -74,3 +74,7 @@ export function groupedBy<Item>(items: readonly Item[], keyOf: (item: Item) => s
   }
   return groups;
 }
+
+export function roundUp(value: number, step: number): number {
+  return Math.ceil(value / step) * step;
+}

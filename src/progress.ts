@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { SingleBar } from 'cli-progress';
 
 const SECONDS_BETWEEN_PLAIN_LINES = 30;
@@ -69,4 +70,10 @@ export class Progress implements Disposable {
 export function clock(seconds: number): string {
   const [hours, minutes, rest] = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
   return `${hours}:${String(minutes).padStart(2, '0')}:${String(rest).padStart(2, '0')}`;
+}
+
+/** Native calls block, so long work must give signal handlers a turn. Throws once `signal` is aborted. */
+export async function yieldToSignals(signal?: AbortSignal): Promise<void> {
+  await setImmediate();
+  signal?.throwIfAborted();
 }

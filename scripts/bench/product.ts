@@ -5,22 +5,21 @@ import { range } from '../../src/collections.ts';
 import type { Training } from '../../src/config/common.ts';
 import { humsetSchema, trainingOf } from '../../src/config/humset.ts';
 import { rapsSchema } from '../../src/config/raps.ts';
-import { AdamW } from '../../src/engine/adamw.ts';
 import { type DeviceChoice, startEngine } from '../../src/engine/devices.ts';
 import { fromSeed, ParameterSet, type WeightSource } from '../../src/engine/parameters.ts';
 import { openEncoderWeights } from '../../src/experiments/pretrained.ts';
 import { readJson } from '../../src/files.ts';
 import { readArchitecture } from '../../src/formats/architecture.ts';
 import { resolveModel } from '../../src/hub/resolve-model.ts';
-import { type Example, Tagger } from '../../src/models/adapters/tagger.ts';
+import { type Example, Tagger, type TaggerSpec } from '../../src/models/adapters/tagger.ts';
 import { Encoder } from '../../src/models/encoder/encoder.ts';
-import { type Episode, tokenCount } from '../../src/models/raps/episodes.ts';
+import type { Episode } from '../../src/models/raps/episodes.ts';
 import { evaluate } from '../../src/models/raps/evaluation.ts';
 import { Matcher } from '../../src/models/raps/matcher.ts';
 import { Raps } from '../../src/models/raps/model.ts';
 import { relationOf, type Sentence, sentenceAt, type Text } from '../../src/models/raps/texts.ts';
-import { takeStep } from '../../src/training/loop.ts';
-import { type MicroBatch, microBatches } from '../../src/training/task.ts';
+import type { Trainable } from '../../src/training/task.ts';
+import { Trainer } from '../../src/training/trainer.ts';
 import type { EpisodeIds, Job, Marked, RowIds, Timing } from './job.ts';
 
 type Run = (batch: number) => Promise<unknown>;
@@ -53,10 +52,15 @@ function peakBytes(): number {
   return 1024 * Number(/VmHWM:\s*(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))?.[1]);
 }
 
-function steps(parameters: ParameterSet, training: Training, batch: (step: number) => MicroBatch[]): Run {
-  const optimiser = new AdamW(parameters.trainable, training);
-  let taken = 0;
-  return (index) => takeStep(batch(index), optimiser, 0, taken++, 1e-5);
+/** A step's batch is the one that is asked for. */
+function steps<Item>(
+  model: Pick<Trainable<Item>, 'parameters' | 'objective'>,
+  training: Training,
+  items: (index: number) => Item[],
+): Run {
+  const batch = (step: number): Item[] => items(step % job.batches.length);
+  const trainer = new Trainer({ ...model, maxLength: job.max_length, batch }, training, 0);
+  return (index) => trainer.step(index, 1e-5)();
 }
 
 function rapsWork(): Run {
@@ -92,13 +96,8 @@ function rapsWork(): Run {
     relations: relations.map(relation),
     labels,
   });
-  return steps(parameters, training, (index) =>
-    microBatches(
-      (job.batches[index] as EpisodeIds[]).map(episodeOf),
-      training.micro_batch_tokens,
-      tokenCount,
-      model.loss.bind(model),
-    ),
+  return steps({ parameters, objective: model }, training, (index) =>
+    (job.batches[index] as EpisodeIds[]).map(episodeOf),
   );
 }
 
@@ -111,7 +110,8 @@ function humsetWork(): Run {
   }));
   const bottleneck = architecture.hidden_size / config.adapters.reduction;
   const adapterCount = { baseline: 0, adapters: 1, fusion: categories.length }[stage];
-  const spec = {
+  const spec: TaggerSpec = {
+    model: stage === 'fusion' ? 'multi' : stage,
     categories: job.work === 'predict' ? categories : categories.slice(0, 1),
     adapters: categories
       .slice(0, adapterCount)
@@ -128,7 +128,5 @@ function humsetWork(): Run {
   };
   if (job.work === 'predict') return (index) => tagger.probabilities(examples(index));
   const training = trainingOf(config, stage);
-  return steps(tagger.parameters, training, (index) =>
-    microBatches(examples(index), training.micro_batch_tokens, ({ ids }) => ids.length, tagger.loss.bind(tagger)),
-  );
+  return steps({ parameters: tagger.parameters, objective: tagger.objective() }, training, examples);
 }

@@ -24,13 +24,14 @@ const completeTrainingSchema = z.strictObject({
   warmup_steps: z.number().nonnegative(),
   schedule: z.enum(['linear', 'constant']),
   /** Multiplies the rate after each epoch. */
-  epoch_decay: z.number().positive().max(1).optional(),
+  epoch_decay: z.number().positive().max(1),
   weight_decay: z.number().nonnegative(),
   clip_norm: z.number().nonnegative(),
   betas: z.tuple([fraction, fraction]),
   epsilon: z.number().positive(),
   bias_correction: z.boolean(),
-  micro_batch_tokens: count,
+  /** The default depends on the backend. */
+  micro_batch_tokens: count.optional(),
   checkpoint_minutes: z.number().nonnegative(),
 });
 
@@ -43,11 +44,11 @@ export const trainingSchema = completeTrainingSchema
 
 export const TRAINING_DEFAULTS = {
   schedule: 'linear',
+  epoch_decay: 1,
   weight_decay: 0.01,
   betas: [0.9, 0.999],
   epsilon: 1e-8,
   bias_correction: true,
-  micro_batch_tokens: 4096,
   checkpoint_minutes: 10,
 } satisfies Partial<Training>;
 

@@ -26,6 +26,19 @@ const RAPS_TRAINING: Training = {
   bias_correction: false,
 };
 
+/** The defaults are the paper's method. */
+export const rapsModelSchema = z.strictObject({
+  prototype: z.enum(['attention', 'mean']).default('attention'),
+  fusion: z.enum(['uas', 'cas', 'uam', 'cam', 'sum', 'none']).default('uas'),
+  entities: z.enum(['markers', 'spans']).default('markers'),
+  scores: z.enum(['dot', 'cosine']).default('dot'),
+  negatives: z.enum(['episode', 'batch']).default('episode'),
+  frozen_embeddings: z.boolean().default(false),
+  encoder_dropout: z.boolean().default(true),
+  description_dropout: z.number().min(0).max(1).default(0),
+  answers_none: z.boolean().default(false),
+});
+
 export const rapsSchema = z.strictObject({
   task: z.literal('raps'),
   ...commonKeys,
@@ -42,20 +55,7 @@ export const rapsSchema = z.strictObject({
   episodes: z
     .strictObject({ ways: z.int().min(2).default(5), shots: count.default(1), queries: count.default(1) })
     .prefault({}),
-  model: z
-    .strictObject({
-      prototype: z.enum(['attention', 'mean']).default('attention'),
-      fusion: z.enum(['uas', 'cas', 'uam', 'cam', 'sum', 'none']).default('uas'),
-      // These have no default here, so that the paper's method is described by the two keys above alone.
-      entities: z.enum(['markers', 'spans']).optional(),
-      scores: z.enum(['dot', 'cosine']).optional(),
-      negatives: z.enum(['episode', 'batch']).optional(),
-      frozen_embeddings: z.boolean().optional(),
-      encoder_dropout: z.boolean().optional(),
-      description_dropout: z.number().min(0).max(1).optional(),
-      answers_none: z.boolean().optional(),
-    })
-    .prefault({}),
+  model: rapsModelSchema.prefault({}),
   training: trainingSchema.prefault({}).transform((training) => overlay(RAPS_TRAINING, training)),
   evaluation: z
     .strictObject({

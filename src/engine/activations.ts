@@ -1,56 +1,61 @@
 import { needsGradient, primitive } from './autograd.ts';
-import { constant, kernels, type Tensor, tf } from './backend.ts';
+import { backend } from './backend.ts';
+import * as raw from './raw.ts';
+import { scope, type Tensor } from './tensor.ts';
+
+/** Added to a score, it makes softmax give that entry exactly zero. */
+export const MASKED = -1e9;
 
 /** An elementwise function. Its slope is formed at once, so that it is the only tensor saved. */
 function elementwise(x: Tensor, evaluate: () => { value: Tensor; slope(): Tensor }): Tensor {
   return primitive([x], (save) => {
     const { value, slope } = evaluate();
     const slopes = needsGradient(x) ? [save(slope())] : [];
-    return { value, backward: (dy) => slopes.map((saved) => () => tf.mul(dy, saved)) };
+    return { value, backward: (dy) => slopes.map((saved) => () => raw.mul(dy, saved)) };
   });
 }
 
-/** x Φ(x), the exact form. */
+/** The exact GELU: x Φ(x). */
 export function gelu(x: Tensor): Tensor {
   return elementwise(x, () => {
-    const t = tf.mul(x, constant(Math.SQRT1_2));
-    // These are the widest tensors of a layer, so their temporaries go at once.
-    const cumulative = tf.tidy(() => tf.add(tf.mul(tf.erf(t), constant(0.5)), constant(0.5)));
-    const density = (): Tensor => tf.tidy(() => tf.exp(tf.sub(constant(-Math.log(2 * Math.PI) / 2), tf.square(t))));
-    return { value: tf.mul(x, cumulative), slope: () => tf.add(cumulative, tf.mul(x, density())) };
+    const t = raw.mul(x, Math.SQRT1_2);
+    // These are the widest tensors of a layer, so their temporaries are freed at once.
+    const cumulative = scope(() => raw.add(raw.mul(raw.erf(t), 0.5), 0.5));
+    const density = (): Tensor => scope(() => raw.exp(raw.sub(-Math.log(2 * Math.PI) / 2, raw.square(t))));
+    return { value: raw.mul(x, cumulative), slope: () => raw.add(cumulative, raw.mul(x, density())) };
   });
 }
 
-/** x σ(x) */
+/** Swish: x σ(x). */
 export function swish(x: Tensor): Tensor {
   return elementwise(x, () => {
-    const gate = tf.sigmoid(x);
-    const value = tf.mul(x, gate);
-    return { value, slope: () => tf.add(gate, tf.mul(value, tf.sub(constant(1), gate))) };
+    const gate = raw.sigmoid(x);
+    const value = raw.mul(x, gate);
+    return { value, slope: () => raw.add(gate, raw.mul(value, raw.sub(1, gate))) };
   });
 }
 
 export function tanh(x: Tensor): Tensor {
   return elementwise(x, () => {
-    const value = tf.tanh(x);
-    return { value, slope: () => tf.sub(constant(1), tf.square(value)) };
+    const value = raw.tanh(x);
+    return { value, slope: () => raw.sub(1, raw.square(value)) };
   });
 }
 
 export function relu(x: Tensor): Tensor {
   return primitive([x], (save) => {
-    const value = tf.relu(x);
+    const value = raw.relu(x);
     const gate = save(value);
-    return { value, backward: (dy) => [() => kernels.wherePositive(dy, gate)] };
+    return { value, backward: (dy) => [() => backend.wherePositive(dy, gate)] };
   });
 }
 
 /** Over the last axis. */
 export function softmax(x: Tensor): Tensor {
   return primitive([x], (save) => {
-    const value = tf.softmax(x);
+    const value = backend.softmax(x);
     const p = save(value);
-    return { value, backward: (dy) => [() => tf.mul(p, tf.sub(dy, tf.sum(tf.mul(dy, p), -1, true)))] };
+    return { value, backward: (dy) => [() => raw.mul(p, raw.sub(dy, raw.sumLast(raw.mul(dy, p))))] };
   });
 }
 
@@ -60,13 +65,10 @@ export function softmax(x: Tensor): Tensor {
  */
 export function attentionWeights(scores: Tensor, scale: number, mask: Tensor, drop: (p: Tensor) => Tensor): Tensor {
   return primitive([scores], (save) => {
-    const undropped = tf.tidy(() => tf.softmax(tf.add(tf.mul(scores, constant(scale)), mask)));
+    const undropped = scope(() => backend.softmax(raw.add(raw.mul(scores, scale), mask)));
     const value = drop(undropped);
     const [p, dropped] = [save(undropped), save(value)];
-    const scoreGradient = (weighted: Tensor): Tensor => tf.sub(weighted, tf.mul(p, tf.sum(weighted, -1, true)));
-    return { value, backward: (dy) => [() => tf.mul(scoreGradient(tf.mul(dy, dropped)), constant(scale))] };
+    const scoreGradient = (weighted: Tensor): Tensor => raw.sub(weighted, raw.mul(p, raw.sumLast(weighted)));
+    return { value, backward: (dy) => [() => raw.mul(scoreGradient(raw.mul(dy, dropped)), scale)] };
   });
 }
-
-/** Added to a score, it makes softmax give that entry exactly zero. */
-export const MASKED = -1e9;

@@ -1,10 +1,10 @@
-import { sum } from '../collections.ts';
 import type { TensorFile } from '../formats/tensor-file.ts';
-import { differentiate, type Gradients, type LossTerm } from './autograd.ts';
-import { kernels, type Tensor, tf } from './backend.ts';
-import type { AdamState, AdamUpdate } from './kernels.ts';
-import { fromFile, type Parameter, saveParameters, tensorAt } from './parameters.ts';
-import { read } from './tensors.ts';
+import type { Gradients } from './autograd.ts';
+import { type AdamScalars, backend, type Slot } from './backend.ts';
+import { fromFile, loadTensor, type Parameter, saveParameters } from './parameters.ts';
+import type { OnDevice } from './program.ts';
+import * as raw from './raw.ts';
+import { dispose, floats, type HostArray, scope, type Tensor } from './tensor.ts';
 
 export interface AdamWSettings {
   betas: [number, number];
@@ -15,138 +15,153 @@ export interface AdamWSettings {
   clip_norm: number;
 }
 
-export interface StepReport {
-  loss: number;
-  /** Before clipping. */
-  gradientNorm: number;
-}
+/** The scalars of an update that the host works out. They are inputs, so runs that differ in them share programs. */
+export type Schedule = Record<
+  'rate' | 'epsilon' | 'decay' | 'firstBlend' | 'secondBlend' | 'inverseClipNorm',
+  HostArray
+>;
 
 /** Bounds the copies that stacking gradients and decaying weights make. */
 const BANK_VALUES = 2 ** 25;
+const LARGEST_FLOAT = 3.4e38;
 const MOMENTS = { firstMoment: 'first_moment', secondMoment: 'second_moment' } as const;
 type Moment = keyof typeof MOMENTS;
 
 /** AdamW with clipping by global norm. Biases and LayerNorm do not decay. */
 export class AdamW implements Disposable {
   private readonly banks: Bank[];
+  private readonly settings: AdamWSettings;
 
-  constructor(
-    parameters: Parameter[],
-    private readonly settings: AdamWSettings,
-    savedMoments?: TensorFile,
-  ) {
-    this.banks = groupIntoBanks(parameters).map((members) => new Bank(members, savedMoments));
+  constructor(parameters: Parameter[], settings: AdamWSettings, savedMoments?: TensorFile) {
+    this.settings = settings;
+    // In a compiled program there are no calls to save, and stacking would only add copies.
+    const groups = backend.compile ? parameters.map((parameter) => [parameter]) : groupIntoBanks(parameters);
+    this.banks = groups.map((members) => new Bank(members, savedMoments));
   }
 
-  /**
-   * Takes update `number`, counted from 1. A non-finite loss or gradient is reported and changes nothing.
-   * `meanwhile` runs when the gradients are queued and not yet awaited, so on a GPU its time is free.
-   */
-  async step(terms: LossTerm[], number: number, rate: number, meanwhile?: () => void): Promise<StepReport> {
-    const leaves = this.banks.flatMap((bank) => bank.members.map((member) => member.value));
-    const { loss: lossTensor, gradients } = differentiate(terms, leaves);
-    const stacked = this.banks.map((bank) => bank.gradientIn(gradients));
-    meanwhile?.();
-
-    const halfSquareOf = ({ values }: BankGradient): Tensor => tf.tidy(() => kernels.halfSumSquares(values()));
-    const [loss, ...halves] = await read(() => tf.stack([lossTensor, ...stacked.map(halfSquareOf)]));
-    const gradientNorm = Math.sqrt(2 * sum(halves));
-    if (Number.isFinite(loss + gradientNorm)) {
-      const clip = Math.min(1, (this.settings.clip_norm || Infinity) / (gradientNorm + 1e-6));
-      const update = this.updateFor(number, rate);
-      for (const [index, bank] of this.banks.entries()) bank.update(stacked[index], clip, update);
-    }
-    lossTensor.dispose();
-    for (const { free } of stacked) free();
-    return { loss, gradientNorm };
+  get moments(): Slot[] {
+    return this.banks.flatMap(({ firstMoment, secondMoment }) => [firstMoment, secondMoment]);
   }
 
-  private updateFor(number: number, rate: number): AdamUpdate {
-    const { betas, epsilon, bias_correction, weight_decay } = this.settings;
+  /** For update `number`, counted from 1. */
+  schedule(number: number, rate: number): Schedule {
+    const { betas, epsilon, bias_correction, weight_decay, clip_norm } = this.settings;
     const [first, second] = betas.map((beta) => (bias_correction ? 1 - beta ** number : 1));
+    const scalar = (value: number): HostArray => floats([value], []);
     return {
-      rate: (rate * Math.sqrt(second)) / first,
-      epsilon: epsilon * Math.sqrt(second),
-      beta1: betas[0],
-      beta2: betas[1],
-      shrink: 1 - rate * weight_decay,
+      rate: scalar((rate * Math.sqrt(second)) / first),
+      epsilon: scalar(epsilon * Math.sqrt(second)),
+      decay: scalar(rate * weight_decay),
+      firstBlend: scalar(1 - betas[0]),
+      secondBlend: scalar(1 - betas[1]),
+      inverseClipNorm: scalar(clip_norm && 1 / clip_norm),
     };
   }
 
+  /**
+   * Updates the parameters on the device, and gives the gradient's norm before clipping. If the loss or the norm is not
+   * finite, nothing changes.
+   */
+  update(loss: Tensor, gradients: Gradients, schedule: OnDevice<Schedule>): Tensor {
+    const stacked = this.banks.map((bank) => bank.takeGradient(gradients));
+    const halves = stacked.map((gradient) => scope(() => backend.halfSumSquares(gradient())));
+    const norm = raw.sqrt(
+      raw.mul(
+        halves.reduce((total, half) => raw.add(total, half)),
+        2,
+      ),
+    );
+
+    // This is positive only for finite numbers, since every comparison with NaN is false.
+    const headroom = raw.sub(LARGEST_FLOAT, raw.add(raw.square(loss), norm));
+    const ifFinite = (x: Tensor): Tensor => backend.wherePositive(x, headroom);
+    const scalars = {
+      clip: ifFinite(raw.div(1, raw.maximum(raw.mul(raw.add(norm, 1e-6), schedule.inverseClipNorm), 1))),
+      rate: ifFinite(schedule.rate),
+      epsilon: schedule.epsilon,
+      beta1: raw.sub(1, ifFinite(schedule.firstBlend)),
+      beta2: raw.sub(1, ifFinite(schedule.secondBlend)),
+      shrink: this.settings.weight_decay > 0 ? raw.sub(1, ifFinite(schedule.decay)) : undefined,
+    };
+    for (const [index, bank] of this.banks.entries()) scope(() => bank.update(stacked[index](), scalars));
+    return norm;
+  }
+
   async saveMoments(path: string): Promise<void> {
-    const moments = this.banks.flatMap((bank) => [...bank.moment('firstMoment'), ...bank.moment('secondMoment')]);
+    const moments = this.banks.flatMap((bank) => [
+      ...bank.viewMoment('firstMoment'),
+      ...bank.viewMoment('secondMoment'),
+    ]);
     try {
       await saveParameters(path, moments);
     } finally {
-      tf.dispose(moments.map((moment) => moment.value));
+      dispose(moments.map((moment) => moment.value));
     }
   }
 
   /** The parameters keep their values. */
   [Symbol.dispose](): void {
-    for (const bank of this.banks) bank.state.dispose();
+    for (const bank of this.banks) bank[Symbol.dispose]();
   }
-}
-
-interface BankGradient {
-  values(): Tensor;
-  free(): void;
 }
 
 /** Parameters with rows of one width, stored as one tensor so that a few calls update them all. Each is a view of it. */
-class Bank {
-  readonly state: AdamState;
+class Bank implements Disposable {
+  readonly firstMoment: Slot;
+  readonly secondMoment: Slot;
+  private readonly members: Parameter[];
+  private readonly sizes: number[];
+  /** Absent where the only member holds the weights itself. */
+  private stacked?: Tensor;
 
-  constructor(
-    readonly members: Parameter[],
-    savedMoments?: TensorFile,
-  ) {
-    const weights = stackAndFree(members.map((member) => member.value));
-    const startOf = (moment: Moment): Tensor =>
-      savedMoments
-        ? stackAndFree(
-            members.map((each) => tensorAt({ ...each, names: momentNames(each, moment) }, fromFile(savedMoments))),
-          )
-        : tf.fill(weights.shape, 0);
-    const initial = { weights, firstMoment: startOf('firstMoment'), secondMoment: startOf('secondMoment') };
-    this.state = kernels.adamState(initial);
-    tf.dispose(initial);
-    this.refreshMembers();
+  constructor(members: Parameter[], savedMoments?: TensorFile) {
+    this.members = members;
+    this.sizes = members.map(({ value }) => value.shape[0]);
+    const weights = stackAndFree(members.map(({ value }) => value));
+    const load = (moment: Moment, file: TensorFile): Tensor =>
+      stackAndFree(members.map((member) => loadTensor(nameMoment(member, moment), fromFile(file))));
+    const start = (moment: Moment): Slot => ({
+      value: savedMoments ? load(moment, savedMoments) : backend.fill(weights.shape, 0),
+    });
+    [this.firstMoment, this.secondMoment] = [start('firstMoment'), start('secondMoment')];
+    scope(() => this.setWeights(weights));
+    weights.dispose();
   }
 
-  /** A shard's gradient stays as a few rows between its uses, so a large table's is never dense all at once. */
-  gradientIn(gradients: Gradients): BankGradient {
-    const [{ value, rows, shape }, ...others] = this.members;
-    if (others.length === 0 && rows.count < shape[0]) {
-      return { values: () => gradients.peek(value), free: () => gradients.free(value) };
-    }
+  /** A shard's gradient stays as a few rows between its two uses, so a large table's is never dense all at once. */
+  takeGradient(gradients: Gradients): () => Tensor {
+    const [{ value, rows, shape }] = this.members;
+    if (!this.stacked && rows.count < shape[0]) return () => gradients.peek(value);
     const stacked = stackAndFree(this.members.map((member) => gradients.take(member.value)));
-    return { values: () => tf.clone(stacked), free: () => stacked.dispose() };
+    return () => stacked;
   }
 
-  update({ values }: BankGradient, clip: number, update: AdamUpdate): void {
-    for (const member of this.members) member.value.dispose();
-    const shrink = decays(this.members[0]) ? update.shrink : 1;
-    tf.tidy(() => this.state.update(clip < 1 ? tf.mul(values(), clip) : values(), { ...update, shrink }));
-    this.refreshMembers();
+  update(gradient: Tensor, scalars: AdamScalars): void {
+    const weights = this.stacked ?? this.members[0].value;
+    if (this.stacked) dispose(this.members.map(({ value }) => value));
+    const next = backend.adamUpdate(
+      { weights, firstMoment: this.firstMoment.value, secondMoment: this.secondMoment.value },
+      gradient,
+      decays(this.members[0]) ? scalars : { ...scalars, shrink: undefined },
+    );
+    this.firstMoment.value = next.firstMoment.retain();
+    this.secondMoment.value = next.secondMoment.retain();
+    this.setWeights(next.weights);
   }
 
-  moment(moment: Moment): Parameter[] {
-    const views = this.viewsOf(moment);
-    return this.members.map((member, index) => ({
-      ...member,
-      names: momentNames(member, moment),
-      value: views[index],
-    }));
+  viewMoment(moment: Moment): Parameter[] {
+    const views = raw.split(this[moment].value, this.sizes);
+    return this.members.map((member, index) => ({ ...nameMoment(member, moment), value: views[index] }));
   }
 
-  private refreshMembers(): void {
-    for (const [index, view] of this.viewsOf('weights').entries()) this.members[index].value = view;
+  private setWeights(weights: Tensor): void {
+    if (this.members.length > 1) this.stacked = weights.retain();
+    for (const [index, view] of raw.split(weights, this.sizes).entries()) this.members[index].value = view.retain();
   }
 
-  private viewsOf(slot: Moment | 'weights'): Tensor[] {
-    const sizes = this.members.map(({ names, rows }) => names.length * rows.count);
-    return tf.tidy(() => tf.split(this.state.read(slot), sizes));
+  [Symbol.dispose](): void {
+    dispose([this.firstMoment.value, this.secondMoment.value]);
+    this.stacked?.dispose();
   }
 }
 
@@ -154,13 +169,13 @@ function decays({ names }: Parameter): boolean {
   return !/\.bias$|\.LayerNorm\.weight$/.test(names[0]);
 }
 
-function momentNames({ names }: Parameter, moment: Moment): string[] {
-  return names.map((name) => `${MOMENTS[moment]}.${name}`);
+function nameMoment(parameter: Parameter, moment: Moment): Parameter {
+  return { ...parameter, names: parameter.names.map((name) => `${MOMENTS[moment]}.${name}`) };
 }
 
 function stackAndFree(parts: Tensor[]): Tensor {
-  const stacked = tf.concat(parts);
-  tf.dispose(parts);
+  const stacked = raw.concat(parts);
+  dispose(parts);
   return stacked;
 }
 

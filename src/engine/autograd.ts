@@ -1,7 +1,8 @@
-// Reverse-mode differentiation. TensorFlow.js's own tape holds every intermediate tensor until the whole backward
-// pass ends; this one holds only what a primitive saves, and frees that as soon as its gradient has been taken.
-import { kernels, type Tensor, tf } from './backend.ts';
-import { retain } from './tensors.ts';
+// Reverse-mode differentiation. The tape holds only what a primitive saves, and frees that as soon as its gradient has
+// been taken.
+import { backend } from './backend.ts';
+import * as raw from './raw.ts';
+import { dispose, scope, type Tensor } from './tensor.ts';
 
 /** Keeps a tensor for the backward pass, if the gradient of `wantedBy` (by default, of any input) will be taken. */
 export type Save = (tensor: Tensor, wantedBy?: Tensor) => Tensor;
@@ -47,11 +48,11 @@ export function primitiveWithResults(inputs: Tensor[], forward: (save: Save) => 
   const saved: Tensor[] = [];
   const save: Save = (tensor, wantedBy) => {
     if (!(wantedBy ? needsGradient(wantedBy) : recording)) return tensor;
-    const alias = retain(tensor);
+    const alias = tensor.retain();
     saved.push(alias);
     return alias;
   };
-  return tf.tidy(() => {
+  return scope(() => {
     const { value: outputs, backward } = forward(save);
     if (recording) {
       tape.push({ inputs, outputs, saved, backward });
@@ -61,49 +62,34 @@ export function primitiveWithResults(inputs: Tensor[], forward: (save: Save) => 
   });
 }
 
-/** Part of a loss. Parts are differentiated one by one, so only one's activations are in memory. */
-export interface LossTerm {
-  weight: number;
-  compute(): Tensor;
-}
-
-/** The weighted sum of the terms, and its gradients. The caller takes that of each of `leaves`, and frees them all. */
-export function differentiate(terms: LossTerm[], leaves: Tensor[]): { loss: Tensor; gradients: Gradients } {
-  const gradients = new Gradients();
+/** Gives `weight` times the loss, and adds its gradients with respect to `leaves` into `gradients`. */
+export function differentiate(compute: () => Tensor, weight: Tensor, leaves: Tensor[], gradients: Gradients): Tensor {
+  tracked = new Set(leaves.map((leaf) => leaf.id));
   try {
-    const loss = tf.tidy(() => tf.addN(terms.map((term) => differentiateTerm(term, leaves, gradients))));
-    return { loss, gradients };
+    const loss = scope(compute);
+    gradients.add(loss, weight);
+    for (let entry = tape.pop(); entry; entry = tape.pop()) propagate(entry, gradients);
+    return raw.mul(loss, weight);
   } finally {
-    for (const entry of tape) tf.dispose(entry.saved);
+    for (const entry of tape) dispose(entry.saved);
     tape = [];
     tracked = new Set();
   }
 }
 
-function differentiateTerm(term: LossTerm, leaves: Tensor[], gradients: Gradients): Tensor {
-  tracked = new Set(leaves.map((leaf) => leaf.id));
-  const loss = tf.tidy(term.compute);
-  const weight = tf.scalar(term.weight);
-  gradients.add(loss, weight);
-  for (let entry = tape.pop(); entry; entry = tape.pop()) propagate(entry, gradients);
-  return tf.mul(loss, weight);
-}
-
 function propagate({ inputs, outputs, saved, backward }: TapeEntry, gradients: Gradients): void {
   if (outputs.some((output) => gradients.has(output))) {
-    const outputGradients = outputs.map((output) => gradients.take(output));
-    tf.tidy(() => {
-      backward(outputGradients).forEach((inputGradient, index) => {
+    scope(() => {
+      backward(outputs.map((output) => gradients.take(output))).forEach((inputGradient, index) => {
         if (needsGradient(inputs[index])) gradients.add(inputs[index], inputGradient());
       });
     });
-    tf.dispose(outputGradients);
   }
-  tf.dispose(saved);
+  dispose(saved);
 }
 
 /** Running sums of gradients, by the tensor that they belong to. */
-export class Gradients {
+export class Gradients implements Disposable {
   private readonly sums = new Map<number, Tensor>();
   /** Kept as rows until they are taken: the dense gradient of XLM-R's vocabulary is 768 MB. */
   private readonly rowParts = new Map<number, RowGradient[]>();
@@ -114,37 +100,42 @@ export class Gradients {
 
   add(tensor: Tensor, gradient: Tensor | RowGradient): void {
     if ('indices' in gradient) {
-      const part = { rows: retain(gradient.rows), indices: retain(gradient.indices) };
-      this.rowParts.set(tensor.id, [...(this.rowParts.get(tensor.id) ?? []), part]);
+      this.rowParts
+        .getOrInsert(tensor.id, [])
+        .push({ rows: gradient.rows.retain(), indices: gradient.indices.retain() });
       return;
     }
     const earlier = this.sums.get(tensor.id);
-    this.sums.set(tensor.id, retain(earlier ? tf.add(earlier, gradient) : gradient));
+    this.sums.set(tensor.id, (earlier ? raw.add(earlier, gradient) : gradient).retain());
     earlier?.dispose();
   }
 
-  /** Hands the sum over to the caller. */
+  /** Hands the sum over to the current scope. */
   take(tensor: Tensor): Tensor {
     const sum = this.peek(tensor);
-    this.free(tensor);
+    this.free(tensor.id);
     return sum;
   }
 
   /** As `take`, but the sum can be asked for again. Rows are made dense anew each time. */
   peek(tensor: Tensor): Tensor {
     const [sum, parts] = [this.sums.get(tensor.id), this.rowParts.get(tensor.id)];
-    return tf.tidy(() => {
-      if (!parts) return sum ? tf.clone(sum) : tf.fill(tensor.shape, 0);
+    return scope(() => {
+      if (!parts) return sum?.view() ?? backend.fill(tensor.shape, 0);
       const [rows, indices] = [parts.map((part) => part.rows), parts.map((part) => part.indices)];
-      const scattered = kernels.scatterRows(tf.concat(rows), tf.concat(indices), tensor.shape[0]);
-      return sum ? tf.add(sum, scattered) : scattered;
+      const scattered = backend.scatterRows(raw.concat(rows), raw.concat(indices), tensor.shape[0]);
+      return sum ? raw.add(sum, scattered) : scattered;
     });
   }
 
-  free({ id }: Tensor): void {
+  private free(id: number): void {
     this.sums.get(id)?.dispose();
-    for (const { rows, indices } of this.rowParts.get(id) ?? []) tf.dispose([rows, indices]);
+    for (const { rows, indices } of this.rowParts.get(id) ?? []) dispose([rows, indices]);
     this.sums.delete(id);
     this.rowParts.delete(id);
+  }
+
+  [Symbol.dispose](): void {
+    for (const id of [...this.sums.keys(), ...this.rowParts.keys()]) this.free(id);
   }
 }

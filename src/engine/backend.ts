@@ -1,23 +1,107 @@
-import type * as core from '@tensorflow/tfjs-core';
-import type { Kernels } from './kernels.ts';
+// All that the engine asks of a device. Each folder beside this file implements it once.
+import type { HostArray, Tensor } from './tensor.ts';
 
-export type Tensor = core.Tensor;
-export type TensorFlow = Omit<typeof core, 'default'>;
+export type Unary = 'square' | 'sqrt' | 'rsqrt' | 'exp' | 'log' | 'erf' | 'sigmoid' | 'tanh' | 'softplus' | 'relu';
+/** `equal` gives 1 or 0. */
+export type Binary = 'add' | 'sub' | 'mul' | 'div' | 'maximum' | 'equal';
+export type Reduction = 'sum' | 'mean' | 'max';
 
-// Only one copy of tfjs-core may be loaded and the native backend brings its own, so nothing imports it directly.
-export let tf: TensorFlow;
-export let kernels: Kernels;
-
-export function useBackend(library: TensorFlow, backendKernels: Kernels): void {
-  tf = library;
-  kernels = backendKernels;
+export interface ProductOptions {
+  /** Whether to transpose each side. */
+  left?: boolean;
+  right?: boolean;
+  /** Whether the product may be taken in bfloat16, where training asks for that. */
+  mixed?: boolean;
 }
 
-const constants = { float32: new Map<number, Tensor>(), int32: new Map<number, Tensor>() };
+export interface AdamState {
+  weights: Tensor;
+  firstMoment: Tensor;
+  secondMoment: Tensor;
+}
 
-/** A scalar that is uploaded once and never freed: for the few numbers that every step uses. */
-export function constant(value: number, type: keyof typeof constants = 'float32'): Tensor {
-  const tensor = constants[type].get(value) ?? tf.keep(tf.scalar(value, type));
-  constants[type].set(value, tensor);
-  return tensor;
+/** The scalars of one AdamW update. Bias correction is already part of `rate` and `epsilon`. */
+export interface AdamScalars {
+  /** What clipping multiplies the gradient by. Zero discards the gradient, even one that is not finite. */
+  clip: Tensor;
+  rate: Tensor;
+  epsilon: Tensor;
+  beta1: Tensor;
+  beta2: Tensor;
+  /** What weight decay multiplies the weights by, if they decay. */
+  shrink?: Tensor;
+}
+
+/** Rows with mean 0 and variance 1. `gradient` takes the `saved` tensors, or other references to them. */
+export interface Standardised {
+  unit: Tensor;
+  saved: Tensor[];
+  gradient(dUnit: Tensor, saved: Tensor[]): Tensor;
+}
+
+/** A place that holds a tensor from one call of a program to the next, such as a parameter. */
+export interface Slot {
+  value: Tensor;
+}
+
+/** A function of arrays. It may read and replace the values of its slots. */
+export interface Program {
+  /** What messages call it, such as "the training step". */
+  name: string;
+  slots: Slot[];
+  /** Takes the input with a tensor in place of each host array. */
+  compute(input: unknown): Tensor[];
+}
+
+/** Every operation gives a new tensor, which the current scope frees. Shapes and axes are already checked and positive. */
+export interface Backend {
+  /** Whether each operation is finished when it returns, with its result in the computer's own memory. */
+  readonly runsOnHost: boolean;
+  /** Offered by a backend that compiles whole programs. It computes nothing outside them, and wants few distinct shapes. */
+  compile?(program: Program): (input: unknown) => Tensor[];
+
+  upload(array: HostArray): Tensor;
+  read(x: Tensor): Promise<Float32Array>;
+  fill(shape: number[], value: number): Tensor;
+
+  unary(name: Unary, x: Tensor): Tensor;
+  /** Broadcasts as NumPy does. */
+  binary(name: Binary, a: Tensor, b: Tensor): Tensor;
+  /** `x` where `gate` is positive, and zero elsewhere. They have one shape. */
+  wherePositive(x: Tensor, gate: Tensor): Tensor;
+
+  /** Keeps the axes, with size 1, if `keep` is true. */
+  reduce(name: Reduction, x: Tensor, axes: number[], keep: boolean): Tensor;
+  /** Σ x² / 2 */
+  halfSumSquares(x: Tensor): Tensor;
+  /** Over the last axis. */
+  softmax(x: Tensor): Tensor;
+  /** Offered where LayerNorm has a kernel of its own that pays. */
+  standardise?(matrix: Tensor, epsilon: number): Standardised;
+  /** Over the last two axes. Both sides have the same leading axes. */
+  matMul(a: Tensor, b: Tensor, options: ProductOptions): Tensor;
+
+  reshape(x: Tensor, shape: number[]): Tensor;
+  transpose(x: Tensor, order: number[]): Tensor;
+  concat(parts: Tensor[], axis: number): Tensor;
+  split(x: Tensor, sizes: number[], axis: number): Tensor[];
+  /** Repeats the axes of size 1. */
+  broadcast(x: Tensor, shape: number[]): Tensor;
+
+  /** Gives [...indices.shape, width]. */
+  gatherRows(matrix: Tensor, indices: Tensor): Tensor;
+  /** Adds each row into the row that `indices` names, of a zero matrix with `rowCount` rows. */
+  scatterRows(rows: Tensor, indices: Tensor, rowCount: number): Tensor;
+
+  /** Zero with probability `rate`, else 1 / (1 − rate). It depends only on `site` and the two integers of `key`. */
+  dropoutMask(shape: number[], rate: number, key: Tensor, site: number): Tensor;
+  /** Frees `state`, so that its memory can be used for the result. */
+  adamUpdate(state: AdamState, gradient: Tensor, scalars: AdamScalars): AdamState;
+}
+
+/** A process has one backend. Passing it to every function would bury the equations. */
+export let backend: Backend;
+
+export function useBackend(chosen: Backend): void {
+  backend = chosen;
 }

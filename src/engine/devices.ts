@@ -1,13 +1,10 @@
 import { ExplainedError, UserError } from '../errors.ts';
 import { notice } from '../progress.ts';
-import { tf, useBackend } from './backend.ts';
+import { useBackend } from './backend.ts';
+import { NativeBackend } from './native/backend.ts';
 import { hasNvidiaGpu, installNative, TENSORFLOW_VERSION } from './native/install.ts';
-import { nativeKernels } from './native/kernels.ts';
 import { loadNative } from './native/load.ts';
-import { nativeBackend } from './native/raw-ops.ts';
-import { withShortcuts } from './native/shortcuts.ts';
-import { loadWasm } from './wasm.ts';
-import { loadWebGpu } from './webgpu/load.ts';
+import { TFJS_NODE_VERSION } from './native/target.ts';
 import { type Adapter, probeAdapter } from './webgpu/probe.ts';
 
 export type DeviceChoice = 'auto' | 'cuda' | 'webgpu' | 'cpu' | 'wasm';
@@ -82,22 +79,23 @@ async function tryNative(nvidiaGpu: 'an' | 'no'): Promise<Attempt> {
 }
 
 async function startNative(options: { useGpu: boolean }, reason: string): Promise<Runtime> {
-  useBackend(withShortcuts(loadNative(await installNative(), options)), nativeKernels);
-  const device = nativeBackend().isUsingGpuDevice ? 'cuda' : 'cpu';
+  const native = new NativeBackend(loadNative(await installNative(), options));
+  useBackend(native);
+  const device = native.runsOnHost ? 'cpu' : 'cuda';
   return { backend: 'tensorflow', device, reason, versions: { ...versions(), tensorflow: TENSORFLOW_VERSION } };
 }
 
 async function startWebGpu({ kind, name }: Adapter, reason: string): Promise<Runtime> {
-  await loadWebGpu();
+  useBackend(await (await import('./webgpu/start.ts')).startWebGpu());
   const device = kind === 'hardware' ? 'gpu' : 'cpu';
   return { backend: 'webgpu', device, reason, versions: { ...versions(), adapter: name } };
 }
 
 async function startWasm(reason: string): Promise<Runtime> {
-  await loadWasm();
+  useBackend(await (await import('./wasm/backend.ts')).startWasm());
   return { backend: 'wasm', device: 'cpu', reason, versions: versions() };
 }
 
 function versions(): Record<string, string> {
-  return { node: process.versions.node, tfjs: tf.version_core };
+  return { node: process.versions.node, tfjs: TFJS_NODE_VERSION };
 }

@@ -1,42 +1,59 @@
-// Tables too large to handle whole. XLM-R's vocabulary is 768 MB, and a batch reads a few hundred rows of it.
+// Ways to look up embeddings. XLM-R's vocabulary is 768 MB, and a batch reads only a few hundred rows of it.
 import { range } from '../collections.ts';
 import type { RowRange } from '../formats/tensor-file.ts';
+import type { Slot } from './backend.ts';
 import { concat, gatherRows } from './ops.ts';
-import { type Tensor, tensorOf } from './tensors.ts';
+import { floats, type HostArray, integers, type Tensor } from './tensor.ts';
 
-/** Looks rows of a matrix up. */
-export type Table = (rows: number[]) => Tensor;
+/** `collate` runs on the host, and `lookUp` takes its arrays once they are on the device. */
+export interface Table {
+  collate(ids: Int32Array): HostArray[];
+  lookUp(arrays: Tensor[]): Tensor;
+}
 
 export type RowReader = (rows: RowRange) => Float32Array;
 
 /** Cuts a run of rows into runs of at most `limit`. */
-export function runsOf({ start, count }: RowRange, limit: number): RowRange[] {
+export function cutRows({ start, count }: RowRange, limit: number): RowRange[] {
   return range(Math.ceil(count / limit)).map((run) => ({
     start: start + run * limit,
     count: Math.min(limit, count - run * limit),
   }));
 }
 
-/** For a frozen table. */
+export function wholeTable(table: Slot): Table {
+  return { collate: (ids) => [integers(ids)], lookUp: ([ids]) => gatherRows(table.value, ids) };
+}
+
+/** For a large frozen table, whose rows are read as part of each batch. */
 export function tableOnDisk(reader: RowReader, width: number): Table {
-  return (rows) => {
-    const distinct = new Map([...new Set(rows)].map((start) => [start, reader({ start, count: 1 })]));
-    const values = new Float32Array(rows.length * width);
-    for (const [index, row] of rows.entries()) values.set(distinct.get(row) as Float32Array, index * width);
-    return tensorOf(values, [rows.length, width]);
+  return {
+    collate(ids) {
+      const distinct = new Map([...new Set(ids)].map((start) => [start, reader({ start, count: 1 })]));
+      const values = new Float32Array(ids.length * width);
+      for (const [index, id] of ids.entries()) values.set(distinct.get(id) as Float32Array, index * width);
+      return [floats(values, [ids.length, width])];
+    },
+    lookUp: ([rows]) => rows,
   };
 }
 
-/** For a table that trains: one shard is updated at a time, which bounds the memory that its gradient takes. */
-export function tableInShards(shards: { rows: RowRange; value: Tensor }[]): Table {
-  return (rows) => {
-    const held = shards.map(({ rows: { start, count } }) => rows.filter((row) => row >= start && row < start + count));
-    const found = shards.flatMap(({ rows: { start }, value }, shard) => {
-      const local = held[shard].map((row) => row - start);
-      return local.length > 0 ? [gatherRows(value, local)] : [];
-    });
-    const places = new Map(held.flat().map((row, place) => [row, place]));
-    const order = rows.map((row) => places.get(row) as number);
-    return gatherRows(concat(found, 0), order);
+/** For a large table that trains: one shard is updated at a time, which bounds the memory that its gradient takes. */
+export function tableInShards(shards: (Slot & { rows: RowRange })[]): Table {
+  return {
+    collate(ids) {
+      // Each shard also gives its first row, so that no lookup is empty.
+      const held = shards.map(({ rows: { start, count } }) => [
+        start,
+        ...ids.filter((id) => id >= start && id < start + count),
+      ]);
+      const places = new Map(held.flat().map((id, place) => [id, place]));
+      const order = integers(ids.map((id) => places.get(id) as number));
+      return [order, ...held.map((own) => integers(own.map((id) => id - own[0])))];
+    },
+    lookUp([order, ...local]) {
+      const found = shards.map(({ value }, shard) => gatherRows(value, local[shard]));
+      return gatherRows(concat(found, 0), order);
+    },
   };
 }

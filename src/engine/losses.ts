@@ -1,33 +1,28 @@
+// Each loss is a weighted sum. The weights make it a mean over real rows, and are zero for padding.
 import { primitive } from './autograd.ts';
-import { type Tensor, tf } from './backend.ts';
+import * as raw from './raw.ts';
+import type { Tensor } from './tensor.ts';
 
-/** The mean over rows of −log softmax(logits)[label]. */
-export function crossEntropy(logits: Tensor, labels: number[]): Tensor {
-  const classCount = logits.size / labels.length;
-  const oneHot = new Float32Array(logits.size);
-  labels.forEach((label, row) => {
-    oneHot[row * classCount + label] = 1;
-  });
+/** Cross-entropy: −Σ targets · log softmax(logits). A row of targets holds the row's weight at its label. */
+export function crossEntropy(logits: Tensor, targets: Tensor): Tensor {
   return primitive([logits], (save) => {
-    const targets = tf.tensor(oneHot, logits.shape);
-    const shifted = tf.sub(logits, tf.max(logits, -1, true));
-    const logProbabilities = tf.sub(shifted, tf.log(tf.sum(tf.exp(shifted), -1, true)));
-    const errors = save(tf.sub(tf.exp(logProbabilities), targets));
+    const shifted = raw.sub(logits, raw.maxLast(logits));
+    const logProbabilities = raw.sub(shifted, raw.log(raw.sumLast(raw.exp(shifted))));
+    const errors = save(raw.sub(raw.mul(raw.exp(logProbabilities), raw.sumLast(targets)), targets));
     return {
-      value: tf.div(tf.sum(tf.mul(targets, logProbabilities)), -labels.length),
-      backward: (dy) => [() => tf.mul(errors, tf.div(dy, labels.length))],
+      value: raw.mul(raw.sum(raw.mul(targets, logProbabilities)), -1),
+      backward: (dy) => [() => raw.mul(errors, dy)],
     };
   });
 }
 
-/** The mean over all entries of w (softplus(x) − x y), which is binary cross-entropy on logits x and targets y. */
-export function binaryCrossEntropy(logits: Tensor, targets: Tensor, weights?: Tensor): Tensor {
-  const weighted = (entries: Tensor): Tensor => (weights ? tf.mul(entries, weights) : entries);
+/** Binary cross-entropy on logits x and targets y: Σ w (softplus(x) − x y). */
+export function binaryCrossEntropy(logits: Tensor, targets: Tensor, weights: Tensor): Tensor {
   return primitive([logits], (save) => {
-    const errors = save(weighted(tf.sub(tf.sigmoid(logits), targets)));
+    const errors = save(raw.mul(raw.sub(raw.sigmoid(logits), targets), weights));
     return {
-      value: tf.mean(weighted(tf.sub(tf.softplus(logits), tf.mul(logits, targets)))),
-      backward: (dy) => [() => tf.mul(errors, tf.div(dy, logits.size))],
+      value: raw.sum(raw.mul(raw.sub(raw.softplus(logits), raw.mul(logits, targets)), weights)),
+      backward: (dy) => [() => raw.mul(errors, dy)],
     };
   });
 }

@@ -1,13 +1,12 @@
-import { groupedBy } from '../collections.ts';
 import { UserError } from '../errors.ts';
 import { writeSafetensors } from '../formats/safetensors.ts';
 import type { RowRange, TensorFile } from '../formats/tensor-file.ts';
-import { kernels, type Tensor, tf } from './backend.ts';
+import { backend, type Slot } from './backend.ts';
 import { Derived } from './derived.ts';
-import { type RowReader, runsOf, type Table, tableInShards, tableOnDisk } from './embedding-tables.ts';
-import { gatherRows } from './ops.ts';
+import { cutRows, type RowReader, type Table, tableInShards, tableOnDisk, wholeTable } from './embedding-tables.ts';
 import { Random } from './random.ts';
-import { read } from './tensors.ts';
+import * as raw from './raw.ts';
+import { floats, type HostArray, scope, sizeOf, type Tensor } from './tensor.ts';
 
 /** Where a parameter is in a checkpoint. */
 export interface Place {
@@ -17,12 +16,13 @@ export interface Place {
   readonly shape: number[];
   /** The rows that it holds under each name: all, unless it is a shard of a large table. */
   readonly rows: RowRange;
+  /** Rows of zeros that follow on the device, so that models of different sizes can share a compiled program. */
+  readonly spareRows?: number;
 }
 
-export interface Parameter extends Place {
+/** Its value is replaced at every update, so read it when it is used. */
+export interface Parameter extends Place, Slot {
   readonly trainable: boolean;
-  /** Replaced at every update, so read it when it is used. */
-  value: Tensor;
 }
 
 /** The starting value of entry `index` of a tensor. */
@@ -44,17 +44,17 @@ export function diagonal(width: number, onDiagonal: number, elsewhere = 0): Init
 export interface WeightSource {
   (name: string, shape: number[], initialiser: Initialiser): Float32Array;
   /** Offered by sources that can give part of a tensor without holding all of it. */
-  rowsOf?(name: string, shape: number[]): RowReader;
+  openRows?(name: string, shape: number[]): RowReader;
 }
 
-/** A tensor with more values is never whole in JavaScript's memory, which is freed only when the collector likes. */
+/** A tensor with more values is never whole in JavaScript's memory, which only the garbage collector frees. */
 export const LARGE_TENSOR: number = 2 ** 25;
 const ROWS_PER_UPLOAD = 4096;
 
 export function fromSeed(seed: number): WeightSource {
   return (name, shape, initialiser) => {
     const random = new Random(seed, 'weights', name);
-    return new Float32Array(tf.util.sizeFromShape(shape)).map((_, index) => initialiser(random, index));
+    return new Float32Array(sizeOf(shape)).map((_, index) => initialiser(random, index));
   };
 }
 
@@ -64,7 +64,7 @@ export function fromFile(file: TensorFile): WeightSource {
     const found = file.shapes.get(name);
     const remedy = 'Check that these weights belong to this model.';
     if (!found) throw new UserError(`${file.path}: the tensor ${name} is missing. ${remedy}`);
-    if (!tf.util.arraysEqual(found, shape)) {
+    if (!raw.sameShape(found, shape)) {
       throw new UserError(`${file.path}: ${name} has shape [${found}] where [${shape}] is needed. ${remedy}`);
     }
   }
@@ -72,7 +72,7 @@ export function fromFile(file: TensorFile): WeightSource {
     check(name, shape);
     return file.read(name).data;
   };
-  source.rowsOf = (name, shape) => {
+  source.openRows = (name, shape) => {
     check(name, shape);
     return (rows) => file.read(name, rows).data;
   };
@@ -81,10 +81,14 @@ export function fromFile(file: TensorFile): WeightSource {
 
 /** How a model asks for a parameter, without knowing where it comes from or whether it trains. */
 export interface Declare {
-  (names: string | string[], shape: number[], initialiser: Initialiser): Parameter;
+  (names: string | string[], shape: number[], initialiser: Initialiser, spareRows?: number): Parameter;
+  /** The parameters that it has declared so far. */
+  declared: Parameter[];
   table(name: string, shape: number[], initialiser: Initialiser): Table;
   /** `sources` must name every parameter that `compute` reads. */
   derived<Name extends string>(sources: Parameter[], compute: () => Record<Name, Tensor>): Derived<Name>;
+  /** A fixed array, which is uploaded once. */
+  constant(array: HostArray): () => Tensor;
 }
 
 /** Owns the parameters of a model. */
@@ -98,26 +102,29 @@ export class ParameterSet implements Disposable {
 
   from(source: WeightSource, use: 'trainable' | 'frozen'): Declare {
     const add = (place: Place, initialiser: Initialiser): Parameter => {
-      const parameter = { ...place, trainable: use === 'trainable', value: tensorAt(place, source, initialiser) };
+      const parameter = { ...place, trainable: use === 'trainable', value: loadTensor(place, source, initialiser) };
       this.all.push(parameter);
+      declare.declared.push(parameter);
       return parameter;
     };
-    const declare: Declare = (names, shape, initialiser) =>
-      add({ names: [names].flat(), shape, rows: { start: 0, count: shape[0] } }, initialiser);
+    const declare: Declare = (names, shape, initialiser, spareRows) =>
+      add({ names: [names].flat(), shape, rows: { start: 0, count: shape[0] }, spareRows }, initialiser);
+    declare.declared = [];
     declare.table = (name, shape, initialiser) => {
-      const reader = readerOfLarge(source, name, shape);
-      if (!reader) {
-        const parameter = declare(name, shape, initialiser);
-        return (rows) => gatherRows(parameter.value, rows);
-      }
+      const reader = openLarge(source, name, shape);
+      if (!reader) return wholeTable(declare(name, shape, initialiser));
       if (use === 'frozen') return tableOnDisk(reader, shape[1]);
-      const runs = runsOf({ start: 0, count: shape[0] }, Math.floor(LARGE_TENSOR / shape[1]));
+      const runs = cutRows({ start: 0, count: shape[0] }, Math.floor(LARGE_TENSOR / shape[1]));
       return tableInShards(runs.map((rows) => add({ names: [name], shape, rows }, initialiser)));
     };
     declare.derived = (sources, compute) => {
       const derived = new Derived(sources, compute);
       this.derived.push(derived);
       return derived;
+    };
+    declare.constant = (array) => {
+      const uploaded = declare.derived([], () => ({ value: backend.upload(array) }));
+      return () => uploaded.get().value;
     };
     return declare;
   }
@@ -126,7 +133,7 @@ export class ParameterSet implements Disposable {
   restore(source: WeightSource, parameters: Parameter[] = this.trainable): void {
     for (const parameter of parameters) {
       parameter.value.dispose();
-      parameter.value = tensorAt(parameter, source);
+      parameter.value = loadTensor(parameter, source);
     }
   }
 
@@ -136,34 +143,38 @@ export class ParameterSet implements Disposable {
   }
 }
 
-export function tensorAt({ names, shape, rows }: Place, source: WeightSource, initialiser = zeros): Tensor {
-  // Reshaping uploads at once. Otherwise the host would hold its copy of every tensor until the first step.
-  const upload = (values: Float32Array): Tensor => tf.reshape(tf.tensor1d(values), shape.with(0, -1));
-  const partsOf = (name: string): Tensor[] => {
-    const reader = readerOfLarge(source, name, shape);
-    if (!reader) return [upload(source(name, shape, initialiser))];
-    return runsOf(rows, ROWS_PER_UPLOAD).map((run) => upload(reader(run)));
-  };
-  return tf.tidy(() => tf.concat(names.flatMap(partsOf)));
+export function loadTensor(place: Place, source: WeightSource, initialiser = zeros): Tensor {
+  const { names, shape, rows, spareRows = 0 } = place;
+  const upload = (values: Float32Array, rowCount: number): Tensor =>
+    backend.upload(floats(values, shape.with(0, rowCount)));
+  const reader = names.length === 1 && openLarge(source, names[0], shape);
+  if (reader)
+    return scope(() => raw.concat(cutRows(rows, ROWS_PER_UPLOAD).map((run) => upload(reader(run), run.count))));
+
+  const rowCount = names.length * shape[0] + spareRows;
+  if (rowCount === shape[0]) return upload(source(names[0], shape, initialiser), rowCount);
+  const stacked = new Float32Array(sizeOf(shape.with(0, rowCount)));
+  for (const [index, name] of names.entries()) stacked.set(source(name, shape, initialiser), index * sizeOf(shape));
+  return upload(stacked, rowCount);
 }
 
-/** A GPU takes every tensor whole, and keeps it. */
-function readerOfLarge(source: WeightSource, name: string, shape: number[]): RowReader | undefined {
-  return kernels.runsOnHost() && tf.util.sizeFromShape(shape) > LARGE_TENSOR ? source.rowsOf?.(name, shape) : undefined;
+/** Only the computer's own memory is spared in this way. A GPU takes every tensor whole, and keeps it. */
+function openLarge(source: WeightSource, name: string, shape: number[]): RowReader | undefined {
+  return backend.runsOnHost && sizeOf(shape) > LARGE_TENSOR ? source.openRows?.(name, shape) : undefined;
+}
+
+/** The values under one of a parameter's names. */
+export async function readParameter({ value, shape, rows }: Parameter, nameIndex = 0): Promise<Float32Array> {
+  const size = sizeOf(shape.with(0, rows.count));
+  return (await backend.read(value)).subarray(nameIndex * size, (nameIndex + 1) * size);
 }
 
 /** Writes safetensors, with stacked parameters taken apart and shards joined. */
 export async function saveParameters(path: string, parameters: Parameter[]): Promise<void> {
-  const pieces = parameters.flatMap(({ names, shape, rows, value }) =>
-    names.map((name, index) => ({
-      name,
-      shape,
-      read: () => read(() => tf.slice(value, index * rows.count, rows.count)),
-    })),
-  );
-  const byName = groupedBy(pieces, ({ name }) => name);
-  const shapes = new Map(pieces.map(({ name, shape }) => [name, shape]));
+  const pieces = parameters.flatMap((parameter) => parameter.names.map((name, index) => ({ name, parameter, index })));
+  const byName = Map.groupBy(pieces, ({ name }) => name);
+  const shapes = new Map(pieces.map(({ name, parameter }) => [name, parameter.shape]));
   await writeSafetensors(path, shapes, async function* (name) {
-    for (const piece of byName.get(name) ?? []) yield piece.read();
+    for (const { parameter, index } of byName.get(name) ?? []) yield readParameter(parameter, index);
   });
 }

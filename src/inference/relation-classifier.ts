@@ -8,7 +8,7 @@ import { type DeviceChoice, type Runtime, startEngine } from '../engine/devices.
 import { UserError } from '../errors.ts';
 import { readScoredSet, relationTextsIn, type ScoredSetRequest } from '../experiments/raps/data.ts';
 import { Extractor } from '../experiments/raps/extractor.ts';
-import { evaluate, predictorOf, type RapsScore } from '../models/raps/evaluation.ts';
+import { createPredictor, evaluate, type RapsScore } from '../models/raps/evaluation.ts';
 import { NONE } from '../models/raps/none.ts';
 import type { Text } from '../models/raps/texts.ts';
 import type { RelationPrediction } from '../predictions.ts';
@@ -113,7 +113,7 @@ export async function classifierOf(
     { ...support, instances: candidates },
     await relationTextsIn(textsFile, reading),
   );
-  const predict = await predictorOf(extractor.model, relations);
+  const predict = await createPredictor(extractor.model, relations);
   return async (queries) =>
     (await predict(queries)).map((scores) => {
       const best = argMax(scores);

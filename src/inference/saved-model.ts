@@ -2,13 +2,13 @@ import { join } from 'node:path';
 import { type DeviceChoice, startEngine } from '../engine/devices.ts';
 import { fromFile, ParameterSet } from '../engine/parameters.ts';
 import { UserError } from '../errors.ts';
-import { MODEL_NAMES, type ModelName } from '../experiments/humset/model-names.ts';
 import { readDescription, type TaggerDescription } from '../experiments/humset/saved-tagger.ts';
 import { type ExperimentMetrics, type ModelSummary, summariseModels } from '../experiments/humset/summary.ts';
 import { findFrozenWeights, openEncoderWeights } from '../experiments/pretrained.ts';
 import { readArchitecture } from '../formats/architecture.ts';
 import { loadTokenizer } from '../formats/tokenizer.ts';
 import { meanMacroF1 } from '../models/adapters/metrics.ts';
+import { MODEL_NAMES, type ModelName, RECIPES } from '../models/adapters/recipes.ts';
 import { hasFrozenEncoder, Tagger } from '../models/adapters/tagger.ts';
 import { TextMaker } from '../models/adapters/texts.ts';
 import { Encoder } from '../models/encoder/encoder.ts';
@@ -65,11 +65,13 @@ function savedTagger(runFolder: string): SavedTagger {
 
 /** The taggers of one model, ready to run. */
 export class LoadedModel implements Disposable {
-  private constructor(
-    readonly texts: TextMaker,
-    readonly taggers: { tagger: Tagger; thresholds: number[][] }[],
-    private readonly frozen: ParameterSet,
-  ) {}
+  readonly texts: TextMaker;
+  readonly taggers: { tagger: Tagger; thresholds: number[][] }[];
+  private readonly frozen: ParameterSet;
+
+  private constructor(texts: TextMaker, taggers: LoadedModel['taggers'], frozen: ParameterSet) {
+    [this.texts, this.taggers, this.frozen] = [texts, taggers, frozen];
+  }
 
   /** The parts of a model agree on the encoder and on how text is read, so the first speaks for all. */
   static async load({ parts }: ChosenModel, device: DeviceChoice): Promise<LoadedModel> {
@@ -82,7 +84,7 @@ export class LoadedModel implements Disposable {
       ? (await openEncoderWeights({ reference, architecture, weightsFile: await findFrozenWeights(reference) })).source
       : undefined;
     const encoder =
-      pretrained && description.adapters.length > 0
+      pretrained && RECIPES[description.model].encoder === 'frozen'
         ? new Encoder(frozen.from(pretrained, 'frozen'), architecture)
         : undefined;
     const taggers = parts.map(({ weights, description: spec }) => {

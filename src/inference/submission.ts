@@ -6,8 +6,9 @@ import { UserError } from '../errors.ts';
 import { relationTextsIn } from '../experiments/raps/data.ts';
 import type { RapsMetrics } from '../experiments/raps/train.ts';
 import { readJson } from '../files.ts';
-import { type Episode, textsOf } from '../models/raps/episodes.ts';
-import { answersTo } from '../models/raps/evaluation.ts';
+import { EncodedTexts } from '../models/raps/encoded-texts.ts';
+import type { Episode } from '../models/raps/episodes.ts';
+import { answerEpisodes } from '../models/raps/evaluation.ts';
 import { notice } from '../progress.ts';
 import { SWEEP_FILE, type SweepIndex } from '../sweep/folder.ts';
 import { readMetrics } from '../training/run-folder.ts';
@@ -68,6 +69,6 @@ async function answer(input: TestInput, request: Request): Promise<number[]> {
       labels: [],
     }),
   );
-  using encoded = await model.encodeAll(episodes.flatMap(textsOf), { label: 'Encoding' });
-  return (await answersTo(model, encoded, episodes, 'alone')).flat();
+  using encoded = await EncodedTexts.forEpisodes(model, episodes, { label: 'Encoding' });
+  return (await answerEpisodes(encoded, episodes, 'alone')).flat();
 }

@@ -5,10 +5,10 @@ import { stringify } from 'yaml';
 import type { Member } from '../config/grid.ts';
 import type { TaskName } from '../config/packaged.ts';
 import { UserError } from '../errors.ts';
-import { headsOf } from '../experiments/humset/model-names.ts';
 import type { ExperimentMetrics } from '../experiments/humset/summary.ts';
 import { namesInOutput, writeJson } from '../files.ts';
 import { lockIfFree } from '../lock.ts';
+import { RECIPES } from '../models/adapters/recipes.ts';
 import { type Metrics, readMetrics } from '../training/run-folder.ts';
 import type { Job } from './members.ts';
 
@@ -39,7 +39,9 @@ export function claimSweepFolder(out: string, task: TaskName, members: Member[])
 export function readStatus(out: string, { name, heads }: Pick<Job, 'name' | 'heads'>): Metrics['status'] | 'new' {
   const metrics = readMetrics<ExperimentMetrics>(join(out, name));
   // A fusion's folder begins as a copy of its adapters'.
-  return !metrics || (heads && headsOf(metrics.model) !== heads) ? 'new' : metrics.status;
+  const recipe = metrics?.model && RECIPES[metrics.model];
+  const isOtherModel = heads && !(recipe?.settings === 'fusion' && recipe.heads === heads);
+  return !metrics || isOtherModel ? 'new' : metrics.status;
 }
 
 /** Writes what a job starts from, and gives the arguments that run it. */

@@ -53,11 +53,10 @@ interface Resumption<Results> {
 export class Checkpoints<Results> {
   private readonly best: string;
   private readonly last: string;
+  private readonly task: Task<Results>;
 
-  constructor(
-    runFolder: string,
-    private readonly task: Task<Results>,
-  ) {
+  constructor(runFolder: string, task: Task<Results>) {
+    this.task = task;
     this.best = join(runFolder, 'best');
     this.last = join(runFolder, 'last');
     settleFolder(this.best);

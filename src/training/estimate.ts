@@ -1,10 +1,10 @@
 // Estimates a run's time from a few real steps, which change nothing on disk.
 import { mean } from '../collections.ts';
-import { AdamW } from '../engine/adamw.ts';
 import { Random } from '../engine/random.ts';
-import { type LoopSettings, takeStep } from './loop.ts';
+import type { LoopSettings } from './loop.ts';
 import { totalSteps } from './schedule.ts';
-import type { Task } from './task.ts';
+import type { Trainable } from './task.ts';
+import { Trainer } from './trainer.ts';
 
 /** Seconds for each unit of work. */
 export interface Pace {
@@ -23,20 +23,20 @@ const LEAST_TIMINGS = 2;
 const LEAST_SECONDS = 1;
 
 /** `score` is timed on a sample of the `validation` texts. */
-export async function measurePace<Results, Text>(
-  task: Task<Results>,
+export async function measurePace<Text>(
+  task: Trainable,
   { training, seed }: LoopSettings,
   validation: Text[],
   score: (texts: Text[]) => Promise<unknown>,
 ): Promise<Pace> {
-  const sample = new Random('trial').upTo(validation, SCORED_SAMPLE);
+  const sample = new Random('estimate').upTo(validation, SCORED_SAMPLE);
   const scoredText = (await meanSeconds(() => score(sample))) / sample.length;
-  using optimiser = new AdamW(task.parameters.trainable, training);
-  return { step: await meanSeconds((step) => takeStep(task.batch(step), optimiser, seed, step, 0)), scoredText };
+  using trainer = new Trainer(task, training, seed);
+  return { step: await meanSeconds((step) => trainer.step(step, 0)()), scoredText };
 }
 
 /** `texts` is how many are scored at each validation, and once at the end. */
-export function estimateOf(
+export function estimateRun(
   pace: Pace,
   { training, evaluation }: LoopSettings,
   stepsPerEpoch: number,

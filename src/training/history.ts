@@ -30,14 +30,13 @@ export function readHistory(folder: string): HistoryLine[] {
 
 /** history.jsonl, with a line for each step and each evaluation, and the same figures for TensorBoard. */
 export class History {
+  private readonly folder: string;
   private readonly path: string;
   private scalars?: ScalarLog;
 
   /** Drops what was written after the checkpoint that the run goes on from, since those steps are taken again. */
-  constructor(
-    private readonly folder: string,
-    bytesAtCheckpoint: number,
-  ) {
+  constructor(folder: string, bytesAtCheckpoint: number) {
+    this.folder = folder;
     this.path = join(folder, HISTORY_FILE);
     appendFileSync(this.path, '');
     // After a power cut the file may be shorter than that, and end in half a line.

@@ -1,16 +1,15 @@
 import { median } from '../collections.ts';
 import type { Training } from '../config/common.ts';
-import { AdamW, type StepReport } from '../engine/adamw.ts';
-import { seededDropout } from '../engine/dropout.ts';
+import { backend } from '../engine/backend.ts';
 import { ExplainedError } from '../errors.ts';
-import { breathe } from '../models/encoder/batches.ts';
-import { notice, Progress } from '../progress.ts';
+import { notice, Progress, yieldToSignals } from '../progress.ts';
 import { type BestState, Checkpoints, removeLast } from './checkpoints.ts';
 import { History } from './history.ts';
 import { Interrupted, Interruption } from './interruption.ts';
 import type { RunFolder } from './run-folder.ts';
 import { learningRate, totalSteps } from './schedule.ts';
-import type { MicroBatch, Task } from './task.ts';
+import type { Task } from './task.ts';
+import { type StepReport, Trainer } from './trainer.ts';
 
 export interface LoopSettings {
   /** What progress lines call this training. */
@@ -26,50 +25,41 @@ export async function train<Results>(task: Task<Results>, settings: LoopSettings
   using interruption = new Interruption();
   await run.attempt(() => new Loop(task, settings, run, interruption.signal).run());
   // A Ctrl-C that came too late to stop this training must still stop whatever follows it.
-  await breathe(interruption.signal);
+  await yieldToSignals(interruption.signal);
 }
 
-/** One optimiser step, counted from 0. */
-export async function takeStep(
-  batch: MicroBatch[],
-  optimiser: AdamW,
-  seed: number,
-  step: number,
-  rate: number,
-  meanwhile?: () => void,
-): Promise<StepReport> {
-  using dropout = seededDropout(seed, step);
-  const terms = batch.map(({ share, loss }) => ({
-    weight: share,
-    compute() {
-      const value = loss(dropout);
-      dropout.freeUnused();
-      return value;
-    },
-  }));
-  return await optimiser.step(terms, step + 1, rate, meanwhile);
+/** A save that takes longer than this many milliseconds is slow. Slow saves get at most a twentieth of the time. */
+const SLOW_SAVE = 1000;
+const SLOW_SAVE_SHARE = 0.05;
+
+/** A step that the device may still be working on. */
+interface QueuedStep {
+  step: number;
+  rate: number;
+  queuedAt: number;
+  report(): Promise<StepReport>;
 }
 
 class Loop<Results> {
+  private readonly task: Task<Results>;
+  private readonly settings: LoopSettings;
+  private readonly folder: RunFolder;
+  private readonly signal: AbortSignal;
   private readonly checkpoints: Checkpoints<Results>;
   private readonly history: History;
-  private readonly optimiser: AdamW;
+  private readonly trainer: Trainer<unknown>;
   private readonly total: number;
   private readonly evaluationPeriod: number;
-  /** Steps taken so far. */
+  /** Steps taken so far, counting a queued one. */
   private step: number;
   private evaluatedStep: number | null;
   private best?: BestState<Results>;
-  /** The coming step's batch, if it was prepared during the step before. */
-  private prepared?: MicroBatch[];
-  private savedAt = performance.now();
+  private queued?: QueuedStep;
+  private latest = { loss: Number.NaN, recordedAt: 0 };
+  private lastSave = { endedAt: performance.now(), took: 0 };
 
-  constructor(
-    private readonly task: Task<Results>,
-    private readonly settings: LoopSettings,
-    private readonly folder: RunFolder,
-    private readonly signal: AbortSignal,
-  ) {
+  constructor(task: Task<Results>, settings: LoopSettings, folder: RunFolder, signal: AbortSignal) {
+    [this.task, this.settings, this.folder, this.signal] = [task, settings, folder, signal];
     this.total = totalSteps(settings.training, task.stepsPerEpoch);
     this.evaluationPeriod = settings.evaluation.every ?? task.stepsPerEpoch;
     this.checkpoints = new Checkpoints(folder.path, task);
@@ -78,7 +68,7 @@ class Loop<Results> {
     this.evaluatedStep = last?.state.evaluated_step ?? null;
     this.best = best;
     this.history = new History(folder.path, last?.state.history_bytes ?? 0);
-    this.optimiser = new AdamW(task.parameters.trainable, settings.training, last?.moments);
+    this.trainer = new Trainer(task, settings.training, settings.seed, last?.moments);
     if (last) notice(`${settings.label}: resuming at step ${this.step} of ${this.total}.`);
   }
 
@@ -89,7 +79,7 @@ class Loop<Results> {
       if (error instanceof Interrupted) await this.saveLast();
       throw error;
     } finally {
-      this.optimiser[Symbol.dispose]();
+      this.trainer[Symbol.dispose]();
     }
     await this.finish(this.best as BestState<Results>);
   }
@@ -102,12 +92,12 @@ class Loop<Results> {
 
       using progress = new Progress(this.settings.label, this.total, 'steps', this.step);
       do {
-        await breathe(this.signal);
-        if (performance.now() - this.savedAt >= this.settings.training.checkpoint_minutes * 60_000)
-          await this.saveLast();
-        const loss = await this.update();
-        progress.update(this.step, `loss ${loss.toFixed(4)}`);
+        await yieldToSignals(this.signal);
+        if (this.millisecondsSinceSave() >= this.settings.training.checkpoint_minutes * 60_000) await this.saveLast();
+        await this.takeStep();
+        progress.update(this.step, Number.isNaN(this.latest.loss) ? '' : `loss ${this.latest.loss.toFixed(4)}`);
       } while (!this.isEvaluationStep());
+      await this.recordQueued();
     }
   }
 
@@ -120,31 +110,31 @@ class Loop<Results> {
     return this.step - (this.best?.step ?? 0) >= patience * this.evaluationPeriod;
   }
 
-  private async update(): Promise<number> {
-    const startedAt = performance.now();
+  /** A GPU gets each step before the one before it is read, so that it never waits for the host. */
+  private async takeStep(): Promise<void> {
+    const queuedAt = performance.now();
     const rate = learningRate(this.settings.training, this.step, this.total, this.task.stepsPerEpoch);
-    const batch = this.prepared ?? this.task.batch(this.step);
-    const { seed } = this.settings;
-    const { loss, gradientNorm } = await takeStep(batch, this.optimiser, seed, this.step, rate, () => {
-      this.prepared = this.task.batch(this.step + 1);
-    });
+    const report = this.trainer.step(this.step++, rate);
+    await this.recordQueued();
+    this.queued = { step: this.step, rate, queuedAt, report };
+    if (backend.runsOnHost) await this.recordQueued();
+  }
+
+  private async recordQueued(): Promise<void> {
+    if (!this.queued) return;
+    const { step, rate, queuedAt, report } = this.queued;
+    this.queued = undefined;
+    const { loss, gradientNorm } = await report();
     if (!Number.isFinite(loss + gradientNorm)) {
       throw new ExplainedError(
-        `${this.settings.label}: the loss or its gradient is not finite at step ${this.step + 1}. ` +
+        `${this.settings.label}: the loss or its gradient is not finite at step ${step}. ` +
           `The checkpoints in ${this.folder.path} are kept. Lower the learning rate, and train into a new folder.`,
       );
     }
-    this.step++;
-    const seconds = (performance.now() - startedAt) / 1000;
-    this.history.append({
-      event: 'step',
-      step: this.step,
-      loss,
-      gradient_norm: gradientNorm,
-      learning_rate: rate,
-      seconds,
-    });
-    return loss;
+    const recordedAt = performance.now();
+    const seconds = (recordedAt - Math.max(queuedAt, this.latest.recordedAt)) / 1000;
+    this.latest = { loss, recordedAt };
+    this.history.append({ event: 'step', step, loss, gradient_norm: gradientNorm, learning_rate: rate, seconds });
   }
 
   private async evaluate(): Promise<void> {
@@ -157,13 +147,20 @@ class Loop<Results> {
       await this.checkpoints.saveBest(this.best);
     }
     this.evaluatedStep = step;
-    await this.saveLast();
+    const { took } = this.lastSave;
+    if (took < SLOW_SAVE || took < SLOW_SAVE_SHARE * this.millisecondsSinceSave()) await this.saveLast();
+  }
+
+  private millisecondsSinceSave(): number {
+    return performance.now() - this.lastSave.endedAt;
   }
 
   private async saveLast(): Promise<void> {
+    await this.recordQueued();
+    const startedAt = performance.now();
     const state = { step: this.step, evaluated_step: this.evaluatedStep, history_bytes: this.history.bytes };
-    await this.checkpoints.saveLast(state, this.optimiser);
-    this.savedAt = performance.now();
+    await this.checkpoints.saveLast(state, this.trainer.optimiser);
+    this.lastSave = { endedAt: performance.now(), took: performance.now() - startedAt };
   }
 
   private async finish(best: BestState<Results>): Promise<void> {

@@ -3,8 +3,10 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { writeFileSync } from 'atomically';
 import { stringify } from 'yaml';
+import { TRAINING_DEFAULTS } from '../config/common.ts';
 import { isSettings } from '../config/overrides.ts';
 import type { TaskName } from '../config/packaged.ts';
+import { rapsModelSchema } from '../config/raps.ts';
 import type { Runtime } from '../engine/devices.ts';
 import { UserError } from '../errors.ts';
 import { namesInOutput, readJson, writeJson } from '../files.ts';
@@ -44,10 +46,20 @@ export function readMetrics<Content extends Metrics = Metrics>(folder: string): 
   const path = join(folder, METRICS_FILE);
   if (!existsSync(path)) return undefined;
   const metrics = readJson<Content>(path);
-  if (metrics?.format === RUN_FORMAT) return metrics;
+  if (metrics?.format === RUN_FORMAT) return { ...metrics, identity: fillInDefaults(metrics.identity) };
   throw new UserError(
     `${path} is not in run format ${RUN_FORMAT}. Choose another folder or, if a later release wrote it, upgrade.`,
   );
+}
+
+/** An identity may leave out keys that have defaults. Spelling one out does not make it another run. */
+function fillInDefaults(identity: RunPlan['identity']): RunPlan['identity'] {
+  const filled = { ...identity };
+  const { task, model, training, fuses } = filled;
+  if (task === 'raps') filled.model = { ...rapsModelSchema.parse({}), ...(model as object) };
+  if (training) filled.training = { epoch_decay: TRAINING_DEFAULTS.epoch_decay, ...training };
+  if (fuses) filled.fuses = Object.fromEntries(Object.entries(fuses).map(([name, own]) => [name, fillInDefaults(own)]));
+  return filled;
 }
 
 /** The metrics of a run that the user has named. */
@@ -86,12 +98,13 @@ function firstDifference(stored: unknown, wanted: unknown, key: string[] = []): 
 /** A run folder that this process has to itself. */
 export class RunFolder<Content extends Metrics = Metrics> implements Disposable {
   metrics: Content;
+  readonly path: string;
+  private readonly plan: RunPlan;
   private readonly lock: Disposable;
 
-  constructor(
-    readonly path: string,
-    private readonly plan: RunPlan,
-  ) {
+  constructor(path: string, plan: RunPlan) {
+    this.path = path;
+    this.plan = plan;
     checkFolderServes(path, plan);
     mkdirSync(path, { recursive: true });
     const lock = lockIfFree(join(path, LOCK_FILE));

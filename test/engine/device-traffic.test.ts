@@ -1,20 +1,32 @@
-// What crosses the native binding is the same on a CPU as on a GPU, where each crossing is a copy and a wait.
 import { beforeAll, expect, test } from 'vitest';
-import { tf } from '../../src/engine/backend.ts';
-import { startEngine } from '../../src/engine/devices.ts';
+import { noDropout } from '../../src/engine/dropout.ts';
 import { explainOutOfMemory } from '../../src/engine/native/out-of-memory.ts';
-import { MODELS, recordTraffic, stepsOf } from '../cuda/steps.ts';
+import { add, filled, multiply, reshape, sumLast } from '../../src/engine/ops.ts';
+import { ParameterSet } from '../../src/engine/parameters.ts';
+import { floats, sizeOf } from '../../src/engine/tensor.ts';
+import { buildModel, MODELS, stepsOf } from '../support/models.ts';
+import {
+  expectClose,
+  expectGradients,
+  fixtureEncoder,
+  fixtureJson,
+  fixtureTensors,
+  lossAndGradients,
+} from '../support/numeric.ts';
+import { startRecordedEngine } from '../support/traffic.ts';
 
-beforeAll(() => startEngine('cpu'));
+let recordTraffic: Awaited<ReturnType<typeof startRecordedEngine>>;
+beforeAll(async () => {
+  recordTraffic = await startRecordedEngine();
+});
 
 /** The first step also uploads the frozen weights and the constants. */
-async function secondStep(name, sizes, options) {
-  const step = stepsOf(name, sizes, options);
+async function secondStep(name, sizes, weights, changes) {
+  const step = stepsOf(buildModel(name, sizes, weights), changes);
   await step();
   return recordTraffic(step);
 }
 
-// The adapters' bottleneck stays the same: a fusion also uploads a small table with a row for each of its units.
 test.each(Object.keys(MODELS))('%s: a step reads back once, and uploads no more for a larger model', async (name) => {
   const small = await secondStep(name);
   const large = await secondStep(name, { vocab_size: 500, hidden_size: 48, intermediate_size: 80 });
@@ -28,13 +40,32 @@ test('a RAPS step on BERT-base makes at most 1,500 native calls', async () => {
   const sizes = { num_hidden_layers: 12, hidden_size: 768, num_attention_heads: 12, intermediate_size: 3072 };
   // Drawing 110 million normal weights would take longer than the steps.
   const weights = (_, shape) => {
-    const values = new Float32Array(tf.util.sizeFromShape(shape));
+    const values = new Float32Array(sizeOf(shape));
     for (let index = 0; index < values.length; index++) values[index] = ((index % 101) - 50) / 1000;
     return values;
   };
-  const { calls } = await secondStep('RAPS attention-uas', { ...sizes, vocab_size: 30_522 }, { parts: 1, weights });
+  const { calls } = await secondStep('RAPS attention-uas', { ...sizes, vocab_size: 30_522 }, weights, {
+    micro_batch_tokens: 4096,
+  });
   expect(calls.filter(({ op }) => op === 'MatMul').length).toBeGreaterThanOrEqual(12 * 4 * 3);
   expect(calls.length).toBeLessThanOrEqual(1500);
+});
+
+test("with the kernels that a GPU uses, hidden states and every gradient equal transformers'", async () => {
+  using parameters = new ParameterSet();
+  const encoder = fixtureEncoder('bert', parameters, 'trainable');
+  const expected = fixtureTensors('bert', 'expected.safetensors');
+  const { batch } = encoder.collate(fixtureJson('bert', 'case.json').sequences.map((ids) => ({ ids })));
+  const { data, shape } = expected.read('probe');
+  const encode = (input) => encoder.encode(input.batch, { dropout: noDropout });
+  const { gradients, others } = await lossAndGradients(
+    parameters,
+    (input) => reshape(sumLast(reshape(multiply(encode(input), input.probe), [-1])), []),
+    { batch, probe: floats(data, shape) },
+    (input) => [encode(input)],
+  );
+  expectClose(others[0], expected.read('hidden').data);
+  expectGradients(gradients, expected);
 });
 
 function errorOf(compute) {
@@ -48,8 +79,8 @@ function errorOf(compute) {
 
 test('running out of memory names the setting to lower, and other errors stay as they are', () => {
   // 4 PB, which is more than a process can address.
-  const exhausted = errorOf(() => tf.fill([2 ** 25, 2 ** 25], 0));
+  const exhausted = errorOf(() => filled([2 ** 25, 2 ** 25], 0));
   expect(explainOutOfMemory(exhausted).message).toContain('Lower training.micro_batch_tokens');
-  const mismatch = errorOf(() => tf.add(tf.zeros([2]), tf.zeros([3])));
+  const mismatch = errorOf(() => add(filled([2], 0), filled([3], 0)));
   expect(explainOutOfMemory(mismatch)).toBe(mismatch);
 });

@@ -17,10 +17,10 @@ const installAfter = (prelude: string, options: NativeOptions): string => `
 const load = (folder: string): string => `
   const { loadNative } = await import(${source('load.ts')});
   try {
-    const tf = loadNative(${JSON.stringify(folder)}, { useGpu: false });
+    const binding = loadNative(${JSON.stringify(folder)}, { useGpu: false });
     const { TF_ENABLE_ONEDNN_OPTS, CUDA_VISIBLE_DEVICES } = process.env;
-    const sum = tf.sum(tf.range(0, 5)).dataSync()[0];
-    console.log(tf.getBackend(), sum, TF_ENABLE_ONEDNN_OPTS, CUDA_VISIBLE_DEVICES);
+    const [{ id }] = binding.executeOp('L2Loss', [], [binding.createTensor([2], 1, Float32Array.of(2, 4))], 1);
+    console.log('tensorflow', binding.tensorDataSync(id)[0], TF_ENABLE_ONEDNN_OPTS, CUDA_VISIBLE_DEVICES);
     console.error('stderr is open');
   } catch (error) {
     console.log(error.constructor.name + ': ' + error.message);

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, expect, test } from 'vitest';
 import { AdamW } from '../../src/engine/adamw.ts';
+import { differentiate, Gradients } from '../../src/engine/autograd.ts';
 import { startEngine } from '../../src/engine/devices.ts';
 import { sumSquares } from '../../src/engine/ops.ts';
 import {
@@ -11,9 +12,12 @@ import {
   type WeightSource,
   zeros,
 } from '../../src/engine/parameters.ts';
-import { read } from '../../src/engine/tensors.ts';
+import { upload } from '../../src/engine/program.ts';
+import { constant } from '../../src/engine/raw.ts';
+import { scope } from '../../src/engine/tensor.ts';
 import { openSafetensors, writeSafetensors } from '../../src/formats/safetensors.ts';
 import { scratchFiles } from '../data/scratch-files.ts';
+import { read } from '../support/numeric.ts';
 
 const WIDTH = 1024;
 const SHAPE = [LARGE_TENSOR / WIDTH + 3, WIDTH];
@@ -21,6 +25,8 @@ const values = new Float32Array(SHAPE[0] * WIDTH);
 for (let index = 0; index < values.length; index++) values[index] = index % 1_000_003;
 const scratchFile = scratchFiles();
 let source: WeightSource;
+
+const lookUp = (table, rows: number[]) => table.lookUp(upload(table.collate(Int32Array.from(rows))));
 
 beforeAll(async () => {
   await startEngine('cpu');
@@ -37,7 +43,7 @@ test.each([
   const table = parameters.from(source, use).table('words', SHAPE, zeros);
   const rows = [SHAPE[0] - 1, 0, 4096, 4095, 0];
   const expected = rows.flatMap((row) => [...values.subarray(row * WIDTH, (row + 1) * WIDTH)]);
-  expect([...(await read(() => table(rows)))]).toEqual(expected);
+  expect([...(await read(() => lookUp(table, rows)))]).toEqual(expected);
   expect(parameters.all).toHaveLength(held);
 });
 
@@ -48,10 +54,15 @@ test('a table in shards trains, saves and resumes as a whole one does', async ()
     const table = parameters.from(from, 'trainable').table('words', SHAPE, zeros);
     const [weights, moments] = ['weights', 'moments'].map((name) => scratchFile(name, ''));
     const step = (optimiser: AdamW, number: number, rows: number[]) =>
-      optimiser.step([{ weight: 1, compute: () => sumSquares(table(rows)) }], number, 0.5);
+      scope(() => {
+        using gradients = new Gradients();
+        const leaves = parameters.trainable.map(({ value }) => value);
+        const loss = differentiate(() => sumSquares(lookUp(table, rows)), constant(1), leaves, gradients);
+        optimiser.update(loss, gradients, upload(optimiser.schedule(number, 0.5)));
+      });
 
     let optimiser = new AdamW(parameters.trainable, settings);
-    await step(optimiser, 1, [SHAPE[0] - 1, 0, SHAPE[0] - 3, SHAPE[0] - 4, 0]);
+    step(optimiser, 1, [SHAPE[0] - 1, 0, SHAPE[0] - 3, SHAPE[0] - 4, 0]);
     if (resume) {
       await saveParameters(weights, parameters.all);
       await optimiser.saveMoments(moments);
@@ -59,7 +70,7 @@ test('a table in shards trains, saves and resumes as a whole one does', async ()
       parameters.restore(fromFile(openSafetensors(weights)));
       optimiser = new AdamW(parameters.trainable, settings, openSafetensors(moments));
     }
-    await step(optimiser, 2, [7]);
+    step(optimiser, 2, [7]);
     optimiser[Symbol.dispose]();
     await saveParameters(weights, parameters.all);
     return { tensors: parameters.all.length, bytes: readFileSync(weights) };

@@ -1,5 +1,5 @@
+import tf from '@tensorflow/tfjs-core';
 import { expect, test } from 'vitest';
-import { tf } from '../../src/engine/backend.ts';
 import { startEngine } from '../../src/engine/devices.ts';
 
 test('running out of WASM memory is explained', async () => {

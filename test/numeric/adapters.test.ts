@@ -1,26 +1,27 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { softmax } from '../../src/engine/activations.ts';
-import { AdamW } from '../../src/engine/adamw.ts';
-import { tf } from '../../src/engine/backend.ts';
-import { noDropout, seededDropout } from '../../src/engine/dropout.ts';
+import { noDropout } from '../../src/engine/dropout.ts';
 import { add, concat, matMul, multiply, split, sumLast, sumSquares, swapAxes } from '../../src/engine/ops.ts';
 import { fromFile, fromSeed, normal, ParameterSet } from '../../src/engine/parameters.ts';
-import { read, readAll } from '../../src/engine/tensors.ts';
-import { headOf } from '../../src/experiments/humset/continuation.ts';
+import { Tensor } from '../../src/engine/tensor.ts';
+import { findTrainedHead } from '../../src/experiments/humset/continuation.ts';
 import { readLibraryAdapter } from '../../src/experiments/humset/library-format.ts';
 import { readArchitecture } from '../../src/formats/architecture.ts';
-import { Adapter, DESIGNS, seamOf } from '../../src/models/adapters/adapter.ts';
+import { Adapter, DESIGNS, hookModules } from '../../src/models/adapters/adapter.ts';
 import { Fusion } from '../../src/models/adapters/fusion.ts';
+import { meanAttention } from '../../src/models/adapters/mean-attention.ts';
 import { Tagger } from '../../src/models/adapters/tagger.ts';
-import { takeStep } from '../../src/training/loop.ts';
+import { Trainer } from '../../src/training/trainer.ts';
 import {
   expectClose,
-  expectGradients,
+  expectSameTagging,
   fixture,
   fixtureEncoder,
   fixtureJson,
   fixtureTensors,
   lossAndGradients,
+  read,
+  seededDropout,
   startTestEngine,
   valuesByName,
 } from '../support/numeric.ts';
@@ -28,9 +29,9 @@ import {
 beforeAll(startTestEngine);
 
 const MODELS = {
-  adapter: { adapters: ['a'], heads: ['a'] },
-  single: { adapters: ['a', 'b', 'c'], heads: ['a'], fusion: 'a,b,c' },
-  multi: { adapters: ['a', 'b', 'c'], heads: ['a', 'b', 'c'], fusion: 'a,b,c' },
+  adapter: { model: 'adapters', adapters: ['a'], heads: ['a'] },
+  single: { model: 'single', adapters: ['a', 'b', 'c'], heads: ['a'], fusion: 'a,b,c' },
+  multi: { model: 'multi', adapters: ['a', 'b', 'c'], heads: ['a', 'b', 'c'], fusion: 'a,b,c' },
 };
 
 describe.each(['pfeiffer', 'houlsby'])('%s', (kind) => {
@@ -40,27 +41,20 @@ describe.each(['pfeiffer', 'houlsby'])('%s', (kind) => {
   const libraryAdapter = (name) => readLibraryAdapter(fixture('adapters', kind, 'adapters', name));
 
   /** Built from the files that the library itself saved. */
-  async function taggerOf({ adapters: names, heads, fusion }, frozen) {
+  async function taggerOf({ model, adapters: names, heads, fusion }, frozen) {
     const adapters = await Promise.all(names.map(libraryAdapter));
     const named = (name) => adapters[names.indexOf(name)];
     const categories = heads.map((name) => ({ name, labels: named(name).head.labels }));
     const encoder = fixtureEncoder(encoderName, frozen, 'frozen');
-    return new Tagger({ categories, adapters: adapters.map(({ spec }) => spec), fusion }, encoder.architecture, {
+    return new Tagger({ model, categories, adapters: adapters.map(({ spec }) => spec), fusion }, encoder.architecture, {
       encoder,
       adapter: (name) => fromFile(named(name).weights),
-      head: (category) => headOf(adapters, category),
+      head: (category) => findTrainedHead(adapters, category),
       fusion: fromFile(fixtureTensors('adapters', kind, 'fusion', 'model_adapter_fusion.safetensors')),
     });
   }
 
-  async function expectSameAs(expected, tagger, heads) {
-    const examples = examplesFor(heads);
-    const logits = await readAll(() => tagger.logits(examples, noDropout));
-    for (const [index, head] of heads.entries()) expectClose(logits[index], expected.read(`logits.${head}`).data, head);
-    const { loss, gradients } = await lossAndGradients(tagger.parameters, () => tagger.loss(examples, noDropout));
-    expectClose(loss, expected.read('loss').data);
-    return { compared: expectGradients(gradients, expected), trained: [...gradients.keys()] };
-  }
+  const expectSameAs = (expected, tagger, heads) => expectSameTagging(expected, tagger, examplesFor(heads));
 
   test.each(Object.keys(MODELS))("%s: logits, loss and every gradient equal the adapters library's", async (name) => {
     using frozen = new ParameterSet();
@@ -72,7 +66,7 @@ describe.each(['pfeiffer', 'houlsby'])('%s', (kind) => {
 
   test("the baseline on its encoder equals transformers' classifier", async () => {
     const expected = fixtureTensors('adapters', `baseline-${encoderName}.safetensors`);
-    const spec = { categories: [{ name: 'a', labels: ['x', 'y', 'z'] }], adapters: [] };
+    const spec = { model: 'baseline', categories: [{ name: 'a', labels: ['x', 'y', 'z'] }], adapters: [] };
     const weights = {
       encoder: fromFile(fixtureTensors(encoderName, 'model.safetensors')),
       head: () => fromFile(expected),
@@ -84,13 +78,13 @@ describe.each(['pfeiffer', 'houlsby'])('%s', (kind) => {
   test("mean attention over real tokens equals the library's", async () => {
     using frozen = new ParameterSet();
     using tagger = await taggerOf(MODELS.single, frozen);
-    const attention = await tagger.meanAttention(tagger.fusion, examplesFor([]));
+    const attention = await meanAttention(tagger, tagger.fusion, examplesFor([]));
     expectClose(attention.flat(), fixtureTensors('adapters', kind, 'single.safetensors').read('attention').data);
   });
 
   test("an imported head's rows follow the category's order of labels, and other labels are refused", async () => {
     const adapter = await libraryAdapter('a');
-    const biasesFor = (labels) => headOf([adapter], { name: 'a', labels })?.('heads.a.4.bias', [3]);
+    const biasesFor = (labels) => findTrainedHead([adapter], { name: 'a', labels })?.('heads.a.4.bias', [3]);
     expect(biasesFor(['A2', 'a1', 'a0'])).toEqual(biasesFor(['a0', 'a1', 'a2']).toReversed());
     expect(biasesFor(['a0', 'a1', 'other'])).toBeUndefined();
   });
@@ -103,12 +97,16 @@ describe.each(['pfeiffer', 'houlsby'])('%s', (kind) => {
       const all = [...frozen.all, ...tagger.parameters.all];
       const before = await valuesByName(all);
       const settings = { betas: [0.9, 0.999], epsilon: 1e-8, bias_correction: true, weight_decay: 0.1, clip_norm: 1 };
-      using optimiser = new AdamW(tagger.parameters.trainable, settings);
-      const batch = [{ share: 1, loss: (dropout) => tagger.loss(examplesFor(MODELS[name].heads), dropout) }];
+      const batch = () => examplesFor(MODELS[name].heads);
+      using trainer = new Trainer(
+        { parameters: tagger.parameters, objective: tagger.objective(), maxLength: 32, batch },
+        settings,
+        0,
+      );
       const tensorCounts = new Set();
       for (const step of [0, 1, 2]) {
-        await takeStep(batch, optimiser, 0, step, 1e-2);
-        tensorCounts.add(tf.memory().numTensors);
+        await trainer.step(step, 1e-2)();
+        tensorCounts.add(Tensor.liveCount);
       }
       expect(tensorCounts.size).toBe(1);
 
@@ -136,8 +134,8 @@ describe.each(['pfeiffer', 'houlsby'])('%s', (kind) => {
       );
       const fusion = new Fusion(parameters.from(large, 'trainable'), 'f', adapters, architecture);
 
-      const plainSeam = (dropout) =>
-        seamOf(kind, fusion.modules, ({ query, key, value, directions: { bottlenecks } }, z) => {
+      const plainHook = (dropout) =>
+        hookModules(kind, fusion.modules, ({ query, key, value, directions: { bottlenecks } }, z) => {
           const outputs = bottlenecks.map(({ down, up }) => up.apply(DESIGNS[kind].activation(down.apply(z))));
           const scores = concat(
             outputs.map((u) => sumLast(multiply(query.apply(z), key.apply(u)))),
@@ -149,13 +147,14 @@ describe.each(['pfeiffer', 'houlsby'])('%s', (kind) => {
           );
           return terms.reduce((total, term) => add(total, term));
         });
-      const [plain, lowRank] = [plainSeam, (dropout) => fusion.seam(dropout)].map(
-        (seamWith) => () => encoder.encode(sequences, { dropout: noDropout, seam: seamWith(seededDropout(3, 0)) }),
+      const [plain, lowRank] = [plainHook, (dropout) => fusion.hook(dropout)].map(
+        (hookWith) => (tokens) => encoder.encode(tokens, { dropout: noDropout, hook: hookWith(seededDropout(3, 0)) }),
       );
 
-      expectClose(await read(lowRank), await read(plain));
-      const expected = await lossAndGradients(parameters, () => sumSquares(softmax(plain())));
-      const actual = await lossAndGradients(parameters, () => sumSquares(softmax(lowRank())));
+      const { batch } = encoder.collate(sequences.map((ids) => ({ ids })));
+      expectClose(await read(lowRank, batch), await read(plain, batch));
+      const expected = await lossAndGradients(parameters, (tokens) => sumSquares(softmax(plain(tokens))), batch);
+      const actual = await lossAndGradients(parameters, (tokens) => sumSquares(softmax(lowRank(tokens))), batch);
       for (const [name, gradient] of expected.gradients) expectClose(actual.gradients.get(name), gradient, name);
       // The key's bias cancels in the softmax unless scores are dropped.
       const [, keyBias] = [...expected.gradients].find(([name]) => name.endsWith('key.bias'));

@@ -1,9 +1,8 @@
 import { beforeAll, expect, test } from 'vitest';
-import { tf } from '../../src/engine/backend.ts';
 import { scale, sumSquares } from '../../src/engine/ops.ts';
 import { fromSeed, ones, ParameterSet } from '../../src/engine/parameters.ts';
-import { read } from '../../src/engine/tensors.ts';
-import { lossAndGradients, startTestEngine } from '../support/numeric.ts';
+import { Tensor } from '../../src/engine/tensor.ts';
+import { lossAndGradients, read, startTestEngine } from '../support/numeric.ts';
 
 beforeAll(startTestEngine);
 
@@ -16,15 +15,15 @@ test('derived tensors are computed once for each value of their sources, pass gr
     computed++;
     return { tripled: scale(x.value, 3) };
   });
-  const values = async () => [...(await read(() => tf.clone(derived.get().tripled)))];
+  const values = async () => [...(await read(() => derived.get().tripled))];
 
   expect([await values(), await values(), computed]).toEqual([[3, 3], [3, 3], 1]);
   const { gradients } = await lossAndGradients(parameters, () => sumSquares(derived.get().tripled));
   expect([...gradients.get('x')]).toEqual([18, 18]);
 
-  const { numTensors } = tf.memory();
+  const { liveCount } = Tensor;
   parameters.restore(() => Float32Array.of(2, 5));
   expect(await values()).toEqual([6, 15]);
   parameters[Symbol.dispose]();
-  expect(tf.memory().numTensors).toBe(numTensors - 2);
+  expect(Tensor.liveCount).toBe(liveCount - 2);
 });

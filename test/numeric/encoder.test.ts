@@ -2,13 +2,14 @@ import * as fc from 'fast-check';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
 import { tanh } from '../../src/engine/activations.ts';
-import { tierLimits } from '../../src/engine/attention-tiers.ts';
 import { noDropout } from '../../src/engine/dropout.ts';
 import { concat, gatherRows, multiply, reshape, scale, sumLast, sumSquares } from '../../src/engine/ops.ts';
 import { fromSeed, ParameterSet } from '../../src/engine/parameters.ts';
-import { read, tensorOf } from '../../src/engine/tensors.ts';
+import { upload } from '../../src/engine/program.ts';
+import { floats, integers } from '../../src/engine/tensor.ts';
 import { readArchitecture } from '../../src/formats/architecture.ts';
-import { Encoder, packedRows } from '../../src/models/encoder/encoder.ts';
+import { Encoder } from '../../src/models/encoder/encoder.ts';
+import { findTierLimits } from '../../src/models/encoder/packing.ts';
 import {
   expectClose,
   expectGradients,
@@ -17,13 +18,27 @@ import {
   fixtureJson,
   fixtureTensors,
   lossAndGradients,
+  read,
   startTestEngine,
 } from '../support/numeric.ts';
 
 beforeAll(startTestEngine);
 
+/** The states of every token, or of `positions`, in the order of the sequences. */
+function statesOf(encoder, sequences, { dropout = noDropout, positions } = {}) {
+  const { batch, layout } = encoder.collate(sequences.map((ids, index) => ({ ids, positions: positions?.[index] })));
+  const rows = (positions ?? sequences).flatMap((own, index) => own.map((_, at) => layout.starts[index] + at));
+  return gatherRows(encoder.encode(upload(batch), { dropout }), upload(integers(rows)));
+}
+
 async function resultsOf(parameters, encode) {
-  return { states: await read(encode), ...(await lossAndGradients(parameters, () => sumSquares(tanh(encode())))) };
+  const { others, gradients } = await lossAndGradients(
+    parameters,
+    () => sumSquares(tanh(encode())),
+    {},
+    () => [encode()],
+  );
+  return { states: others[0], gradients };
 }
 
 function expectSameResults(actual, expected) {
@@ -38,12 +53,12 @@ describe.each(['bert', 'xlm-roberta'])('%s', (name) => {
   test("hidden states and every gradient equal transformers'", async () => {
     using parameters = new ParameterSet();
     const encoder = fixtureEncoder(name, parameters, 'trainable');
-    const encode = () => encoder.encode(sequences, { dropout: noDropout });
+    const encode = () => statesOf(encoder, sequences);
     expectClose(await read(encode), expected.read('hidden').data);
 
     const probe = expected.read('probe');
     const { gradients } = await lossAndGradients(parameters, () =>
-      reshape(sumLast(reshape(multiply(encode(), tensorOf(probe.data, probe.shape)), [-1])), []),
+      reshape(sumLast(reshape(multiply(encode(), upload(floats(probe.data, probe.shape))), [-1])), []),
     );
     expect(expectGradients(gradients, expected).sort()).toEqual([...gradients.keys()].sort());
   });
@@ -54,11 +69,12 @@ describe.each(['bert', 'xlm-roberta'])('%s', (name) => {
     const sequence = fc.array(fc.integer({ min: 2, max: 50 }), { minLength: 1, maxLength: 25, size: 'max' });
     const property = fc.property(fc.array(sequence, { minLength: 1, maxLength: 9 }), async (batch) => {
       const positions = batch.map((ids) => [ids.length - 1]);
-      const together = await read(() => encoder.encode(batch, { dropout: noDropout, positions }));
+      const together = await read(() => statesOf(encoder, batch, { positions }));
+      const lastAlone = (ids) => gatherRows(statesOf(encoder, [ids]), upload(integers([ids.length - 1])));
+      const alone = await read(() => concat(batch.map(lastAlone), 0));
       const width = encoder.architecture.hidden_size;
-      for (const [index, ids] of batch.entries()) {
-        const alone = await read(() => encoder.encode([ids], { dropout: noDropout }));
-        expectClose(together.slice(index * width, (index + 1) * width), alone.slice(-width));
+      for (const index of batch.keys()) {
+        expectClose(...[together, alone].map((states) => states.slice(index * width, (index + 1) * width)));
       }
     });
     await fc.assert(property, { seed: 1, numRuns: 10 });
@@ -71,24 +87,24 @@ describe.each(['bert', 'xlm-roberta'])('%s', (name) => {
     const dropout = (x) => scale(x, 0.7);
     const batch = [2, 21, 5, 1, 9, 3, 20].map((length) => range(length).map((at) => 2 + ((7 * at + length) % 45)));
     const positions = batch.map(({ length }) => (length % 2 ? [length - 1, 0] : [length / 2]));
-    const lengths = batch.map((ids) => ids.length);
+    const rows = positions.flatMap((own, index) => own.map((at) => batch.slice(0, index).flat().length + at));
     const all = await resultsOf(parameters, () =>
-      gatherRows(encoder.encode(batch, { dropout }), packedRows(lengths, positions)),
+      gatherRows(statesOf(encoder, batch, { dropout }), upload(integers(rows))),
     );
-    expectSameResults(await resultsOf(parameters, () => encoder.encode(batch, { dropout, positions })), all);
+    expectSameResults(await resultsOf(parameters, () => statesOf(encoder, batch, { dropout, positions })), all);
   });
 });
 
 test('a long sequence among short ones attends apart, with the states and gradients that each has alone', async () => {
   const lengths = [30, 25, 300, 30, 12, 28, 30, 29, 30, 27, 30];
-  expect(tierLimits(lengths)).toEqual([300, 30]);
-  expect(tierLimits([100, 25, 30, 12])).toEqual([100]);
+  expect(findTierLimits(lengths)).toEqual([300, 30]);
+  expect(findTierLimits([100, 25, 30, 12])).toEqual([100]);
 
   using parameters = new ParameterSet();
   const architecture = { ...readArchitecture(fixture('bert')), max_position_embeddings: 300, initializer_range: 0.3 };
   const encoder = new Encoder(parameters.from(fromSeed(0), 'trainable'), architecture);
   const batch = lengths.map((length, row) => range(length).map((at) => 2 + ((7 * at + row) % 45)));
-  const encode = (sequences) => encoder.encode(sequences, { dropout: noDropout });
+  const encode = (sequences) => statesOf(encoder, sequences);
   const alone = await resultsOf(parameters, () =>
     concat(
       batch.map((ids) => encode([ids])),

@@ -1,23 +1,22 @@
 import { beforeAll, expect, test } from 'vitest';
-import { AdamW } from '../../src/engine/adamw.ts';
-import { tf } from '../../src/engine/backend.ts';
+import { rapsModelSchema } from '../../src/config/raps.ts';
 import { noDropout } from '../../src/engine/dropout.ts';
 import { fromFile, fromSeed, ParameterSet } from '../../src/engine/parameters.ts';
-import { read } from '../../src/engine/tensors.ts';
-import { tokenCount } from '../../src/models/raps/episodes.ts';
+import { Tensor } from '../../src/engine/tensor.ts';
 import { Matcher } from '../../src/models/raps/matcher.ts';
 import { Raps } from '../../src/models/raps/model.ts';
 import { relationOf, sentenceAt } from '../../src/models/raps/texts.ts';
-import { takeStep } from '../../src/training/loop.ts';
 import { learningRate } from '../../src/training/schedule.ts';
-import { microBatches } from '../../src/training/task.ts';
+import { Trainer } from '../../src/training/trainer.ts';
 import {
+  collated,
   expectClose,
   expectGradients,
   fixtureEncoder,
   fixtureJson,
   fixtureTensors,
   lossAndGradients,
+  read,
   startTestEngine,
   valuesByName,
 } from '../support/numeric.ts';
@@ -39,7 +38,26 @@ function episodesOf(batch, withRelations = true, textAt = sentenceAt) {
 function modelOf(parameters, variant, fusionWeights) {
   const encoder = fixtureEncoder('bert', parameters, 'trainable');
   const size = 2 * encoder.architecture.hidden_size;
-  return new Raps(encoder, new Matcher(parameters.from(fusionWeights, 'trainable'), variant, size));
+  return new Raps(
+    encoder,
+    new Matcher(parameters.from(fusionWeights, 'trainable'), { ...rapsModelSchema.parse({}), ...variant }, size),
+  );
+}
+
+/** Compares with a fixture's logits, loss and gradients. `logits` names the fixture's logits for each mode. */
+async function expectSameAs(expected, model, parameters, episodes, logits) {
+  const { loss, gradients, others } = await lossAndGradients(
+    parameters,
+    (batch) => model.loss(batch, noDropout),
+    collated(model, episodes),
+    (batch) => Object.keys(logits).map((mode) => model.logits(batch, mode, noDropout)),
+  );
+  const realCount = episodes.length * episodes[0].queries.length * episodes[0].support.length;
+  for (const [index, name] of Object.values(logits).entries()) {
+    expectClose(others[index].subarray(0, realCount), expected.read(name).data, name);
+  }
+  expectClose(loss, expected.read('loss').data);
+  expectGradients(gradients, expected);
 }
 
 test.each(variants)("$name: logits, loss and gradients equal PyTorch's", async (variant) => {
@@ -47,12 +65,7 @@ test.each(variants)("$name: logits, loss and gradients equal PyTorch's", async (
   using parameters = new ParameterSet();
   const model = modelOf(parameters, variant, fromFile(expected));
   const episodes = episodesOf(batches[0], model.matcher.usesRelations);
-
-  expectClose(await read(() => model.logits(episodes, 'together', noDropout)), expected.read('logits').data);
-  expectClose(await read(() => model.logits(episodes, 'alone', noDropout)), expected.read('logits_alone').data);
-  const { loss, gradients } = await lossAndGradients(parameters, () => model.loss(episodes, noDropout));
-  expectClose(loss, expected.read('loss').data);
-  expectGradients(gradients, expected);
+  await expectSameAs(expected, model, parameters, episodes, { together: 'logits', alone: 'logits_alone' });
 });
 
 test("entity spans with cosine scores: logits, loss and gradients equal PyTorch's", async () => {
@@ -63,11 +76,7 @@ test("entity spans with cosine scores: logits, loss and gradients equal PyTorch'
     ids,
     halves: starts.map((at) => [at, at + 1]),
   }));
-
-  expectClose(await read(() => model.logits(episodes, 'together', noDropout)), expected.read('logits').data);
-  const { loss, gradients } = await lossAndGradients(parameters, () => model.loss(episodes, noDropout));
-  expectClose(loss, expected.read('loss').data);
-  expectGradients(gradients, expected);
+  await expectSameAs(expected, model, parameters, episodes, { together: 'logits' });
 });
 
 test.each(['attention', 'mean'])(
@@ -76,7 +85,8 @@ test.each(['attention', 'mean'])(
     using parameters = new ParameterSet();
     const model = modelOf(parameters, { prototype, fusion: 'uas' }, fromSeed(0));
     const [episode] = episodesOf(batches[1]);
-    const logitsWith = (support) => read(() => model.logits([{ ...episode, support }], 'alone', noDropout));
+    const logitsWith = (support) =>
+      read((batch) => model.logits(batch, 'alone', noDropout), model.collate([{ ...episode, support }]));
     const oneShot = episode.support.map((set) => set.slice(0, 1));
     const uneven = await logitsWith([oneShot[0], ...episode.support.slice(1)]);
     const [short, full] = [await logitsWith(oneShot), await logitsWith(episode.support)];
@@ -94,17 +104,15 @@ test.each(trainings)(
   async (settings) => {
     using parameters = new ParameterSet();
     const model = modelOf(parameters, { prototype: 'attention', fusion: 'uas' }, fromSeed(0));
-    const training = { ...settings, betas: [0.9, 0.999], schedule: 'linear' };
-    const task = {
-      batch: (step) => microBatches(episodesOf(batches[step]), settings.maxTokens, tokenCount, model.loss.bind(model)),
-    };
-    using optimiser = new AdamW(parameters.trainable, training);
+    const training = { ...settings, betas: [0.9, 0.999], schedule: 'linear', micro_batch_tokens: settings.maxTokens };
+    const batch = (step) => episodesOf(batches[step % batches.length]);
+    using trainer = new Trainer({ parameters, objective: model, maxLength: 32, batch }, training, 0);
 
     const reports = [];
     const tensorCounts = new Set();
     for (const step of batches.keys()) {
-      reports.push(await takeStep(task.batch(step), optimiser, 0, step, learningRate(training, step, batches.length)));
-      tensorCounts.add(tf.memory().numTensors);
+      reports.push(await trainer.step(step, learningRate(training, step, batches.length))());
+      tensorCounts.add(Tensor.liveCount);
     }
     expect(tensorCounts.size).toBe(1);
     expectClose(

@@ -1,20 +1,18 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { mean } from '../../src/collections.ts';
-import { noDropout } from '../../src/engine/dropout.ts';
-import { fromFile, fromSeed, ParameterSet } from '../../src/engine/parameters.ts';
-import { read, readAll } from '../../src/engine/tensors.ts';
-import { headOf } from '../../src/experiments/humset/continuation.ts';
+import { fromFile, fromSeed, ParameterSet, readParameter } from '../../src/engine/parameters.ts';
+import { findTrainedHead } from '../../src/experiments/humset/continuation.ts';
 import { readLibraryAdapter } from '../../src/experiments/humset/library-format.ts';
 import { readArchitecture } from '../../src/formats/architecture.ts';
 import { Tagger } from '../../src/models/adapters/tagger.ts';
 import {
-  expectClose,
-  expectGradients,
+  collated,
+  expectSameTagging,
   fixture,
   fixtureEncoder,
   fixtureJson,
   fixtureTensors,
-  lossAndGradients,
+  read,
   startTestEngine,
 } from '../support/numeric.ts';
 
@@ -31,16 +29,6 @@ function caseOf(kind) {
   };
 }
 
-async function expectSameAs(expected, tagger, examples, emphasis) {
-  const logits = await readAll(() => tagger.logits(examples, noDropout));
-  for (const [index, name] of NAMES.entries()) expectClose(logits[index], expected.read(`logits.${name}`).data, name);
-  const { loss, gradients } = await lossAndGradients(tagger.parameters, () =>
-    tagger.loss(examples, noDropout, emphasis),
-  );
-  expectClose(loss, expected.read('loss').data);
-  return { compared: expectGradients(gradients, expected).sort(), trained: [...gradients.keys()].sort() };
-}
-
 describe.each(['pfeiffer', 'houlsby'])('ScaLearn over %s adapters', (kind) => {
   const { encoder: encoderName, categories, examples } = caseOf(kind);
 
@@ -49,11 +37,11 @@ describe.each(['pfeiffer', 'houlsby'])('ScaLearn over %s adapters', (kind) => {
       NAMES.map((name) => readLibraryAdapter(fixture('adapters', kind, 'adapters', name))),
     );
     const encoder = fixtureEncoder(encoderName, frozen, 'frozen');
-    const spec = { categories, adapters: adapters.map(({ spec }) => spec), fusion: 'a,b,c', scalearn: true };
+    const spec = { model: 'scalearn-multi', categories, adapters: adapters.map(({ spec }) => spec), fusion: 'a,b,c' };
     return new Tagger(spec, encoder.architecture, {
       encoder,
       adapter: (name) => fromFile(adapters[NAMES.indexOf(name)].weights),
-      head: (category) => headOf(adapters, category),
+      head: (category) => findTrainedHead(adapters, category),
       fusion,
     });
   }
@@ -62,7 +50,7 @@ describe.each(['pfeiffer', 'houlsby'])('ScaLearn over %s adapters', (kind) => {
     const expected = fixtureTensors('adapters', `scalearn-${kind}.safetensors`);
     using frozen = new ParameterSet();
     using tagger = await taggerOf(frozen, fromFile(expected));
-    const { compared, trained } = await expectSameAs(expected, tagger, examples);
+    const { compared, trained } = await expectSameTagging(expected, tagger, examples);
     expect(trained.filter((name) => !name.startsWith('heads.'))).toEqual(compared);
   });
 
@@ -70,9 +58,13 @@ describe.each(['pfeiffer', 'houlsby'])('ScaLearn over %s adapters', (kind) => {
     using frozen = new ParameterSet();
     using tagger = await taggerOf(frozen, fromSeed(0));
     const modules = [...tagger.fusion.modules.values()];
-    expect(mean([...(await modules[0].scales.value.data())])).toBeCloseTo(2 / 3, 3);
+    expect(mean([...(await readParameter(modules[0].scales))])).toBeCloseTo(2 / 3, 3);
     const dropped = [];
-    await read(() => tagger.loss(examples, (x, rate) => dropped.push([x, rate]) && x));
+    const objective = tagger.objective();
+    await read(
+      (batch) => objective.loss(batch, (x, rate) => dropped.push([x, rate]) && x),
+      collated(objective, examples),
+    );
     expect(dropped.filter(([, rate]) => rate === 0.3).map(([x]) => x.id)).toEqual(
       modules.map(({ scales }) => scales.value.id),
     );
@@ -92,16 +84,16 @@ describe('on a partly frozen encoder', () => {
 
   test("the branched model equals transformers' encoder with its last layer swapped, and trains nothing else", async () => {
     const expected = fixtureTensors('adapters', 'branched.safetensors');
-    using tagger = taggerOf({ branches: [['a', 'c'], ['b']], frozen_layers: 1 }, expected);
-    const { compared, trained } = await expectSameAs(expected, tagger, examples);
+    using tagger = taggerOf({ model: 'branched', branches: [['a', 'c'], ['b']] }, expected);
+    const { compared, trained } = await expectSameTagging(expected, tagger, examples);
     expect(trained).toEqual(compared);
   });
 
   test("the joint model and its loss equal PyTorch's, and its embeddings do not train", async () => {
     const expected = fixtureTensors('adapters', 'joint.safetensors');
-    using tagger = taggerOf({ label_attention: true, frozen_layers: 0 }, expected);
-    const emphasis = categories.map(({ labels }) => labels.map((_, index) => 1 + 1.5 * index));
-    const { trained } = await expectSameAs(expected, tagger, examples, emphasis);
+    using tagger = taggerOf({ model: 'joint' }, expected);
+    const positiveWeights = categories.map(({ labels }) => labels.map((_, index) => 1 + 1.5 * index));
+    const { trained } = await expectSameTagging(expected, tagger, examples, positiveWeights);
     expect(trained.filter((name) => name.includes('embeddings'))).toEqual([]);
   });
 });

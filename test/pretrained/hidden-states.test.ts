@@ -1,11 +1,10 @@
 import { expect, test } from 'vitest';
 import { noDropout } from '../../src/engine/dropout.ts';
 import { ParameterSet } from '../../src/engine/parameters.ts';
-import { read } from '../../src/engine/tensors.ts';
 import { findEncoder, openEncoderWeights } from '../../src/experiments/pretrained.ts';
 import { loadTokenizer } from '../../src/formats/tokenizer.ts';
 import { Encoder } from '../../src/models/encoder/encoder.ts';
-import { expectClose, fixtureJson, startTestEngine } from '../support/numeric.ts';
+import { expectClose, fixtureJson, read, startTestEngine } from '../support/numeric.ts';
 
 test.each(['bert-base-uncased', 'xlm-roberta-base'])(
   "%s: hidden states are within 1e-3 of transformers'",
@@ -19,7 +18,8 @@ test.each(['bert-base-uncased', 'xlm-roberta-base'])(
     using parameters = new ParameterSet();
     const { source } = await openEncoderWeights(pretrained);
     const encoder = new Encoder(parameters.from(source, 'frozen'), pretrained.architecture);
-    const states = await read(() => encoder.encode(sequences, { dropout: noDropout }));
+    const { batch } = encoder.collate(sequences.map((ids) => ({ ids, positions: [...ids.keys()] })));
+    const states = await read((tokens) => encoder.encode(tokens, { dropout: noDropout }), batch);
     // The fixture keeps every eighth dimension.
     expectClose(
       states.filter((_, index) => index % 8 === 0),

@@ -2,7 +2,7 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
 import { Random } from '../../src/engine/random.ts';
-import { episodesOfStep } from '../../src/experiments/raps/task.ts';
+import { sampleBatch } from '../../src/experiments/raps/task.ts';
 import { checkEpisodesFit, type Relation, sampleEpisode } from '../../src/models/raps/episodes.ts';
 import { relationOf } from '../../src/models/raps/texts.ts';
 
@@ -32,11 +32,7 @@ test('an episode has different relations and sentences, and labels that point to
 });
 
 const stepOf = (model, batch_size, step = 0) =>
-  episodesOfStep(
-    { seed: 1, model, episodes: { ways: 3, shots: 1, queries: 1 }, training: { batch_size } },
-    relations,
-    step,
-  );
+  sampleBatch({ model, episodes: { ways: 3, shots: 1, queries: 1 }, training: { batch_size } }, relations, step, 1);
 
 test('with the batch as negatives, a step is one episode of as many ways as there are to be had', () => {
   const waysOf = (episodes) => episodes.map(({ support }) => support.length);

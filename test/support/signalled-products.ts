@@ -1,9 +1,9 @@
 // Multiplies thin matrices while a shell sends this process signals, and prints what it saw.
 import { spawn } from 'node:child_process';
 import { setImmediate } from 'node:timers/promises';
-import { kernels } from '../../src/engine/backend.ts';
 import { startEngine } from '../../src/engine/devices.ts';
-import { filled, read } from '../../src/engine/tensors.ts';
+import { filled, matMul } from '../../src/engine/ops.ts';
+import { readResults } from '../../src/engine/program.ts';
 
 await startEngine('cpu');
 const heard = new Set();
@@ -14,7 +14,7 @@ const sender = spawn('sh', ['-c', burst]);
 const [left, right] = [filled([4000, 768], 1), filled([768, 48], 1)];
 const products = new Set();
 while (sender.exitCode === null) {
-  for (const value of await read(() => kernels.matMul(left, right))) products.add(value);
+  for (const value of (await readResults([matMul(left, right)]))[0]) products.add(value);
   await setImmediate();
 }
 

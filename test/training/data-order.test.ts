@@ -30,11 +30,12 @@ test("an epoch has each row once, and a step's batch does not depend on the step
   const property = fc.property(size, size, fc.nat(), (length, batchSize, seed) => {
     const rows = range(length).map((row) => ({ text: String(row), lang: undefined, labels: [] }));
     const steps = Math.ceil(length / batchSize);
-    const batches = range(2 * steps).map(batcher(rows, batchSize, seed));
+    const pickRows = batcher(rows, batchSize);
+    const batches = range(2 * steps).map((step) => pickRows(step, seed));
     const epochs = [batches.slice(0, steps).flat(), batches.slice(steps).flat()];
     for (const epoch of epochs) expect(epoch.toSorted((a, b) => Number(a.text) - Number(b.text))).toEqual(rows);
     if (length > 12) expect(epochs[0]).not.toEqual(epochs[1]);
-    expect(range(2 * steps).map((step) => batcher(rows, batchSize, seed)(step))).toEqual(batches);
+    expect(range(2 * steps).map((step) => batcher(rows, batchSize)(step, seed))).toEqual(batches);
   });
   await fc.assert(property, { seed: 2, numRuns: 50 });
 });

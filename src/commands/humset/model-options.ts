@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { MODEL_NAMES } from '../../experiments/humset/model-names.ts';
+import { MODEL_NAMES } from '../../models/adapters/recipes.ts';
 
 export function modelOption(): Option {
   return new Option('--model <name>', 'which model of the run (default: the best on validation)').choices(MODEL_NAMES);

@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { Command } from 'commander';
 import type { Heads } from '../../config/humset.ts';
-import { modelOf } from '../../experiments/humset/model-names.ts';
 import { packageRoot } from '../../paths.ts';
 import { configOption, runFolderOf, type TrainingOptions, withTrainingOptions } from '../options.ts';
 import { print, printJson, shellPath, suggest } from '../output.ts';
@@ -15,13 +14,14 @@ export const trainCommand: Command = withTrainingOptions(
 /** Without `heads`, trains the config's method. */
 export async function trainAndPrint(options: TrainingOptions, heads?: Heads): Promise<void> {
   const { loadConfig } = await import('../../config/load-config.ts');
+  const { nameModel } = await import('../../experiments/humset/stages.ts');
   const { humsetSchema } = await import('../../config/humset.ts');
   const config = loadConfig('humset', humsetSchema, options.config, options.set);
   const out = runFolderOf('humset', options);
 
   const { trainHumset } = await import('../../experiments/humset/train.ts');
   const { experimentTables } = await import('./score-tables.ts');
-  const metrics = await trainHumset(config, modelOf(config, heads), out, options.device);
+  const metrics = await trainHumset(config, nameModel(config, heads), out, options.device);
   if (options.json) return printJson(metrics);
   await print(experimentTables(metrics));
 

@@ -2,9 +2,9 @@ import { closeSync, openSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { constants, devNull } from 'node:os';
 import { join } from 'node:path';
-import util from 'node:util';
 import { ExplainedError, messageOf } from '../../errors.ts';
 import { ffi } from '../ffi.ts';
+import type { Binding } from './backend.ts';
 import { TFJS_NODE } from './target.ts';
 
 // Paths inside an installed folder.
@@ -15,17 +15,17 @@ const STDERR = 2;
 
 const require = createRequire(import.meta.url);
 
-/** Gives the TensorFlow.js of an installed folder, with the 'tensorflow' backend active. */
-export function loadNative(folder: string, options: { useGpu: boolean }): typeof import('@tensorflow/tfjs-core') {
+/** Gives the compiled binding of an installed folder. */
+export function loadNative(folder: string, options: { useGpu: boolean }): Binding {
   process.env.TF_ENABLE_ONEDNN_OPTS ??= '1';
   process.env.TF_FORCE_GPU_ALLOW_GROWTH ??= 'true';
   process.env.TF_CPP_MIN_LOG_LEVEL ??= '2';
   if (!options.useGpu) process.env.CUDA_VISIBLE_DEVICES = '-1';
-  // tfjs-node calls these two, which Node no longer has.
-  Object.assign(util, { isArray: Array.isArray, isNullOrUndefined: (value: unknown): boolean => value == null });
+  // By default TensorFlow would round the inputs of products to TF32 on recent cards.
+  process.env.NVIDIA_TF32_OVERRIDE = '0';
   try {
     loadFrameworkQuietly(folder);
-    return require(join(folder, TFJS_NODE_FOLDER));
+    return require(join(folder, BINDING));
   } catch (error) {
     const [cause] = messageOf(error).split('\n');
     throw new ExplainedError(`The native backend does not load (${cause}); delete ${folder}, then run \`raps setup\`.`);

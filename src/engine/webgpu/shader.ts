@@ -1,6 +1,7 @@
-import type { TensorInfo } from '@tensorflow/tfjs-core';
-import { type Tensor, tf } from '../backend.ts';
-import { type Uniform, webGpuBackend } from './backend.ts';
+import tf from '@tensorflow/tfjs-core';
+import { sizeOf, type Tensor } from '../tensor.ts';
+import { unwrap, wrap } from '../tfjs/backend.ts';
+import { type Uniform, webGpuLibrary } from './library.ts';
 
 const WORKGROUP_SIZE = 64;
 
@@ -10,7 +11,7 @@ interface Shader {
   /** WGSL for thread `index`. It reads the inputs and `uniforms` by name, and writes `result`. */
   body: string;
   functions?: string;
-  inputs: Record<string, TensorInfo>;
+  inputs: Record<string, Tensor>;
   uniforms: Record<string, Uniform>;
   /** The result's shape, or a tensor to write into. */
   result: number[] | Tensor;
@@ -22,15 +23,9 @@ export const f32 = (value: number): Uniform => ({ type: 'float32', data: [value]
 export const i32 = (value: number): Uniform => ({ type: 'int32', data: [value] });
 export const u32 = (value: number): Uniform => ({ type: 'uint32', data: [value] });
 
-export function runShader(shader: Shader): Tensor {
-  const output = dispatch(shader);
-  return Array.isArray(shader.result) ? tf.engine().makeTensorFromTensorInfo(output) : shader.result;
-}
-
-/** Gives the result as a registered kernel must: as bare data. */
-export function dispatch({ name, body, functions = '', inputs, result, ...shader }: Shader): TensorInfo {
-  const [shape, target] = Array.isArray(result) ? [result] : [result.shape, result];
-  const threads = shader.threads ?? tf.util.sizeFromShape(shape);
+export function runShader({ name, body, functions = '', inputs, result, ...shader }: Shader): Tensor {
+  const [shape, target] = Array.isArray(result) ? [result] : [result.shape, unwrap(result)];
+  const threads = shader.threads ?? sizeOf(shape);
   const uniforms = { ...shader.uniforms, threads: i32(threads) };
   const program = {
     shaderKey: name,
@@ -44,5 +39,7 @@ export function dispatch({ name, body, functions = '', inputs, result, ...shader
     dispatch: [Math.ceil(threads / WORKGROUP_SIZE), 1, 1],
     getUserCode: (): string => `${functions} fn main(index: i32) { if (index < uniforms.threads) { ${body} } }`,
   };
-  return webGpuBackend().runWebGPUProgram(program, Object.values(inputs), 'float32', Object.values(uniforms), target);
+  const buffers = Object.values(inputs).map(unwrap);
+  const output = webGpuLibrary().runWebGPUProgram(program, buffers, 'float32', Object.values(uniforms), target);
+  return Array.isArray(result) ? wrap(tf.engine().makeTensorFromTensorInfo(output)) : result;
 }

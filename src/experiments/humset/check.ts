@@ -1,13 +1,13 @@
 import { groupedBy, sum } from '../../collections.ts';
 import type { HumsetConfig } from '../../config/humset.ts';
 import { type DeviceChoice, startEngine } from '../../engine/devices.ts';
-import { type Estimate, estimateOf, measurePace } from '../../training/estimate.ts';
+import { type ModelName, RECIPES } from '../../models/adapters/recipes.ts';
+import { type Estimate, estimateRun, measurePace } from '../../training/estimate.ts';
 import { type CheckReport, checkReport } from '../check-report.ts';
 import { openEncoderWeights } from '../pretrained.ts';
 import { TaggerBuilder } from './builder.ts';
 import { readCorpus } from './corpus.ts';
 import { corpusFindings } from './findings.ts';
-import { isAttentionFusion, type ModelName } from './model-names.ts';
 import { originOf, planExperiment } from './plan.ts';
 import { taggingTask } from './task.ts';
 
@@ -31,8 +31,8 @@ export async function checkHumset(given: HumsetConfig, model: ModelName, device:
     const pace = await measurePace(task, settings, validation.rows, (sample) =>
       tagger.probabilities(validation.examples(tagger, sample)),
     );
-    const final = test.rows.length + (isAttentionFusion(stage.model) ? validation.rows.length : 0);
-    const estimate = estimateOf(pace, settings, task.stepsPerEpoch, { validation: validation.rows.length, final });
+    const final = test.rows.length + (RECIPES[stage.model].adapters === 'fusion' ? validation.rows.length : 0);
+    const estimate = estimateRun(pace, settings, task.stepsPerEpoch, { validation: validation.rows.length, final });
     estimates.push(...stages.map(() => estimate));
   }
   const total = (figure: keyof Estimate): number => sum(estimates.map((estimate) => estimate[figure]));

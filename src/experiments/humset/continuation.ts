@@ -1,7 +1,7 @@
 // Starting a tagger from another's weights, where the two need not have the same labels.
 import { isDeepStrictEqual } from 'node:util';
 import { labelKey } from '../../data/labels.ts';
-import { fromFile, type Parameter, type WeightSource } from '../../engine/parameters.ts';
+import { fromFile, type Parameter, readParameter, type WeightSource } from '../../engine/parameters.ts';
 import { type EncoderReference, fingerprintOf } from '../../formats/encoder-reference.ts';
 import { type Category, slugOf } from '../../models/adapters/categories.ts';
 import { branchPath, hasFrozenEncoder, type Tagger } from '../../models/adapters/tagger.ts';
@@ -37,7 +37,7 @@ export async function continueFrom(
       settled.add(parameter);
       if (!storedLabels) continue;
       // A new label starts from its name where the head reads names, and otherwise at zero.
-      const built = spec.label_attention ? await parameter.value.data<'float32'>() : undefined;
+      const built = tagger.recipe.head === 'label-attention' ? await readParameter(parameter) : undefined;
       parameters.restore(byLabel(stored, storedLabels, labels, built), [parameter]);
     }
   }
@@ -48,7 +48,7 @@ export async function continueFrom(
 }
 
 /** The weights of the head that a category's adapter was trained with, if it has exactly the category's labels. */
-export function headOf(adapters: TrainedAdapter[], category: Category): WeightSource | undefined {
+export function findTrainedHead(adapters: TrainedAdapter[], category: Category): WeightSource | undefined {
   const slug = slugOf(category.name);
   const head = adapters.find(({ spec }) => spec.name === slug)?.head;
   const keysOf = (labels: string[]): string[] => labels.map(labelKey).sort();

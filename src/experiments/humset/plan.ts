@@ -4,11 +4,11 @@ import type { HumsetConfig } from '../../config/humset.ts';
 import { UserError } from '../../errors.ts';
 import { fingerprintOf } from '../../formats/encoder-reference.ts';
 import { type Category, checkCategoryNames } from '../../models/adapters/categories.ts';
+import { type ModelName, RECIPES } from '../../models/adapters/recipes.ts';
 import { checkFolderServes, type RunPlan, readMetrics } from '../../training/run-folder.ts';
 import { fetchData, findEncoderFor, type StartingModel, startingModel, withMadeSplits } from '../inputs.ts';
 import type { Pretrained } from '../pretrained.ts';
 import { isEarlierRun, listStartingFolders, readRunConfig } from '../trained-rows.ts';
-import { isFusion, type ModelName } from './model-names.ts';
 import { type DataPaths, type ExperimentRows, readExperimentRows } from './rows.ts';
 import { readDescription } from './saved-tagger.ts';
 import { checkAreCategories, type Stage, stagesFor } from './stages.ts';
@@ -47,7 +47,7 @@ export async function planExperiment(given: HumsetConfig, model: ModelName, out?
   checkCategoryNames(categories);
   checkAreCategories('data.labels', Object.keys(config.data.labels ?? {}), categories);
   const pretrained = await findEncoderFor(out, config.encoder, config.seed);
-  const imported = isFusion(model) ? await importAdapters(config, pretrained.reference) : [];
+  const imported = RECIPES[model].settings === 'fusion' ? await importAdapters(config, pretrained.reference) : [];
 
   // Every stage depends on these, and models that differ in them do not belong in one table.
   const identity = {

@@ -1,7 +1,9 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { readJson, writeJson } from '../../files.ts';
 import type { EncoderReference } from '../../formats/encoder-reference.ts';
+import type { ModelName } from '../../models/adapters/recipes.ts';
 import type { TaggerSpec } from '../../models/adapters/tagger.ts';
+import { requireMetrics } from '../../training/run-folder.ts';
 
 /** The content of tagger.json. */
 export interface TaggerDescription extends TaggerSpec {
@@ -21,5 +23,8 @@ export function writeDescription(folder: string, description: TaggerDescription)
 }
 
 export function readDescription(folder: string): TaggerDescription {
-  return readJson(join(folder, FILE));
+  const description = readJson<TaggerDescription>(join(folder, FILE));
+  // Where this file does not name the model, the run that holds it does.
+  description.model ??= requireMetrics(dirname(folder), 'humset').identity.model as ModelName;
+  return description;
 }

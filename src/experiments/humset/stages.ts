@@ -1,10 +1,10 @@
 // A HumSet experiment is many trainings, each in an ordinary run folder below the experiment's.
 import { join } from 'node:path';
 import { decisiveTraining, type Training } from '../../config/common.ts';
-import { type HumsetConfig, trainingOf } from '../../config/humset.ts';
+import { type Heads, type HumsetConfig, trainingOf } from '../../config/humset.ts';
 import { UserError } from '../../errors.ts';
 import { slugOf } from '../../models/adapters/categories.ts';
-import { isFusion, isOneStage, type ModelName } from './model-names.ts';
+import { type ModelName, RECIPES } from '../../models/adapters/recipes.ts';
 import type { ImportedAdapter } from './trained-adapters.ts';
 
 export interface Stage {
@@ -22,6 +22,12 @@ export interface Stage {
   identity: Record<string, unknown>;
 }
 
+/** What `train` makes of a config or, with `heads`, what `fuse` does. */
+export function nameModel({ method, fusion }: HumsetConfig, heads?: Heads): ModelName {
+  if (!heads) return method;
+  return fusion.type === 'scalearn' ? `scalearn-${heads}` : heads;
+}
+
 /** The stages that a model needs, in order. */
 export function stagesFor(
   model: ModelName,
@@ -30,12 +36,12 @@ export function stagesFor(
   imported: ImportedAdapter[],
 ): Stage[] {
   function stage(name: ModelName, predicted: string[], settings: object, fuses: Stage[] = []): Stage {
-    const training = trainingOf(config, isFusion(name) ? 'fusion' : name);
+    const training = trainingOf(config, RECIPES[name].settings);
     const labels = predicted.map((category) => configuredLabels(config, category) ?? null);
     const { seed, evaluation } = config;
     return {
       model: name,
-      folder: isOneStage(name) ? name : join(name, slugOf(predicted[0])),
+      folder: RECIPES[name].heads === 'multi' ? name : join(name, slugOf(predicted[0])),
       categories: predicted,
       training,
       fuses,
@@ -54,13 +60,16 @@ export function stagesFor(
   const adapterStage = (category: string): Stage =>
     stage('adapters', [category], { adapters: { architecture, reduction } });
 
-  if (model === 'baseline') return categories.map((category) => stage(model, [category], {}));
-  if (model === 'adapters') return categories.map(adapterStage);
-  if (model === 'joint') return [stage(model, categories, {})];
-  if (model === 'branched') {
-    const branches = branchesOf(config.branched.groups, categories);
+  const recipe = RECIPES[model];
+  const groupByTagger = (names: string[]): string[][] =>
+    recipe.heads === 'multi' ? [names] : names.map((name) => [name]);
+
+  if (recipe.adapters === 'trained') return categories.map(adapterStage);
+  if (recipe.head === 'branch') {
+    const branches = findBranches(config.branched.groups, categories);
     return [{ ...stage(model, categories, { branches }), branches }];
   }
+  if (!recipe.adapters) return groupByTagger(categories).map((group) => stage(model, group, {}));
 
   const own = categories
     .filter((category) => !imported.some(({ spec }) => spec.name === slugOf(category)))
@@ -68,12 +77,11 @@ export function stagesFor(
   const { targets = categories, heads_from_adapters } = config.fusion;
   checkAreCategories('fusion.targets', targets, categories);
   const settings = { fusion: { heads_from_adapters }, imported: imported.map(({ hash }) => hash) };
-  const groups = isOneStage(model) ? [[...new Set(targets)]] : [...new Set(targets)].map((target) => [target]);
-  return [...own, ...groups.map((group) => stage(model, group, settings, own))];
+  return [...own, ...groupByTagger([...new Set(targets)]).map((group) => stage(model, group, settings, own))];
 }
 
 /** A category that is in no group has a branch to itself. */
-function branchesOf(groups: string[][] = [], categories: string[]): string[][] {
+function findBranches(groups: string[][] = [], categories: string[]): string[][] {
   const grouped = groups.flat();
   checkAreCategories('branched.groups', grouped, categories);
   const repeated = grouped.find((name, index) => grouped.indexOf(name) < index);

@@ -4,8 +4,8 @@ import { sum } from '../../collections.ts';
 import { readJson } from '../../files.ts';
 import { slugOf } from '../../models/adapters/categories.ts';
 import type { Scores } from '../../models/adapters/metrics.ts';
+import { MODEL_NAMES, type ModelName, RECIPES } from '../../models/adapters/recipes.ts';
 import { type Metrics, readMetrics } from '../../training/run-folder.ts';
-import { isAttentionFusion, isOneStage, MODEL_NAMES, type ModelName } from './model-names.ts';
 import { ATTENTION_FILE, type AttentionReport } from './task.ts';
 
 export interface Results {
@@ -51,12 +51,13 @@ export function summariseModels(root: string, categories: string[]): Models {
 
 function finishedStages(root: string, model: ModelName): FinishedStage[] {
   if (!existsSync(join(root, model))) return [];
-  const folders = isOneStage(model) ? [model] : readdirSync(join(root, model)).map((name) => join(model, name));
+  const isOneStage = RECIPES[model].heads === 'multi';
+  const folders = isOneStage ? [model] : readdirSync(join(root, model)).map((name) => join(model, name));
   return folders.flatMap((folder) => {
     const metrics = readMetrics<Metrics<Results>>(join(root, folder));
     if (metrics?.status !== 'finished' || !metrics.results) return [];
     // A copy that the user has set aside under another name is no part of the model.
-    const inPlace = isOneStage(model) || basename(folder) === slugOf(Object.keys(metrics.results.validation)[0]);
+    const inPlace = isOneStage || basename(folder) === slugOf(Object.keys(metrics.results.validation)[0]);
     return inPlace ? [{ folder, metrics, results: metrics.results }] : [];
   });
 }
@@ -74,6 +75,6 @@ function summarise(root: string, model: ModelName, stages: FinishedStage[]): Mod
     folders: stages.map((stage) => stage.folder),
     total_steps: sum([...stages, ...adapters].map(({ metrics }) => metrics.steps ?? 0)),
     results: { validation: merged('validation'), test: stages[0].results.test && merged('test') },
-    attention: isAttentionFusion(model) ? Object.fromEntries(stages.map(attentionOf)) : undefined,
+    attention: RECIPES[model].adapters === 'fusion' ? Object.fromEntries(stages.map(attentionOf)) : undefined,
   };
 }

@@ -4,13 +4,14 @@ import type { Training } from '../../config/common.ts';
 import type { LabelledRow } from '../../data/labelled-text.ts';
 import { Random } from '../../engine/random.ts';
 import { writeJson } from '../../files.ts';
-import { emphasisOf } from '../../models/adapters/emphasis.ts';
 import { outcomesOn, type Split, score, thresholdsIn } from '../../models/adapters/evaluation.ts';
 import { Fusion } from '../../models/adapters/fusion.ts';
+import { meanAttention } from '../../models/adapters/mean-attention.ts';
 import { meanMacroF1, type Scores } from '../../models/adapters/metrics.ts';
 import type { Example, Tagger } from '../../models/adapters/tagger.ts';
+import { positiveWeight } from '../../models/adapters/targets.ts';
 import type { TextMaker } from '../../models/adapters/texts.ts';
-import { microBatches, type Task } from '../../training/task.ts';
+import type { Task } from '../../training/task.ts';
 import { describeEncoder } from '../pretrained.ts';
 import { labelOutcomes, writeOutcomes } from './outcomes.ts';
 import { type TaggerDescription, writeDescription } from './saved-tagger.ts';
@@ -23,7 +24,6 @@ export interface Corpus {
 }
 
 export interface TaggingSettings {
-  seed: number;
   training: Training;
   runFolder: string;
   origin: Pick<TaggerDescription, 'encoder' | 'text' | 'max_length'>;
@@ -40,13 +40,14 @@ export interface AttentionReport {
 }
 
 /** Gives each step's rows. Every epoch has its own order, and ends with a smaller batch if rows are left over. */
-export function batcher(rows: LabelledRow[], batchSize: number, seed: number): (step: number) => LabelledRow[] {
+export function batcher(rows: LabelledRow[], batchSize: number): (step: number, seed: number) => LabelledRow[] {
   const stepsPerEpoch = Math.ceil(rows.length / batchSize);
-  let shuffled = { epoch: -1, rows };
-  return (step) => {
+  let shuffled = { epoch: -1, seed: -1, rows };
+  return (step, seed) => {
     const epoch = Math.floor(step / stepsPerEpoch);
-    if (shuffled.epoch !== epoch)
-      shuffled = { epoch, rows: new Random(seed, 'order', epoch).sample(rows, rows.length) };
+    if (shuffled.epoch !== epoch || shuffled.seed !== seed) {
+      shuffled = { epoch, seed, rows: new Random(seed, 'order', epoch).sample(rows, rows.length) };
+    }
     const start = (step % stepsPerEpoch) * batchSize;
     return shuffled.rows.slice(start, start + batchSize);
   };
@@ -55,25 +56,22 @@ export function batcher(rows: LabelledRow[], batchSize: number, seed: number): (
 export function taggingTask(
   tagger: Tagger,
   corpus: Corpus,
-  { seed, training, runFolder, origin }: TaggingSettings,
-): Task<Scores> {
+  { training, runFolder, origin }: TaggingSettings,
+): Task<Scores, Example> {
   const { train, validation, test } = corpus;
-  const rowsOfStep = batcher(train.rows, training.batch_size, seed);
-  const { categories, label_attention } = tagger.spec;
-  const emphasis = label_attention ? categories.map((category) => train.shares(category).map(emphasisOf)) : undefined;
-  const lengthOf = (example: Example): number => example.ids.length;
+  const pickRows = batcher(train.rows, training.batch_size);
+  const positiveWeights =
+    tagger.recipe.loss === 'positive-weights'
+      ? tagger.spec.categories.map((category) => train.shares(category).map(positiveWeight))
+      : undefined;
 
   return {
     parameters: tagger.parameters,
     stepsPerEpoch: Math.ceil(train.rows.length / training.batch_size),
 
-    batch: (step) =>
-      microBatches(
-        train.examples(tagger, rowsOfStep(step)),
-        training.micro_batch_tokens,
-        lengthOf,
-        (examples, dropout) => tagger.loss(examples, dropout, emphasis),
-      ),
+    objective: tagger.objective(positiveWeights),
+    maxLength: origin.max_length,
+    batch: (step, seed) => train.examples(tagger, pickRows(step, seed)),
 
     async evaluate(signal) {
       const results = score(tagger, await outcomesOn(tagger, validation, { label: 'Validating', signal }), 'tune');
@@ -99,7 +97,10 @@ export function taggingTask(
         const report: AttentionReport = {
           adapters: spec.adapters.map((adapter) => adapter.name),
           layers: [...fusion.modules.keys()],
-          mean: await tagger.meanAttention(fusion, validation.examples(tagger), { label: 'Reading attention', signal }),
+          mean: await meanAttention(tagger, fusion, validation.examples(tagger), {
+            label: 'Reading attention',
+            signal,
+          }),
         };
         writeJson(join(runFolder, ATTENTION_FILE), report);
       }

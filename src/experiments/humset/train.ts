@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { median } from '../../collections.ts';
 import { type HumsetConfig, resolvedHumset } from '../../config/humset.ts';
 import { type DeviceChoice, type Runtime, startEngine } from '../../engine/devices.ts';
+import type { ModelName } from '../../models/adapters/recipes.ts';
 import { notice } from '../../progress.ts';
 import { removeLast } from '../../training/checkpoints.ts';
 import { train } from '../../training/loop.ts';
@@ -13,7 +14,6 @@ import { TaggerBuilder } from './builder.ts';
 import { continueFrom } from './continuation.ts';
 import { readCorpus } from './corpus.ts';
 import { corpusFindings, refuseConstantLabels } from './findings.ts';
-import type { ModelName } from './model-names.ts';
 import { type ExperimentPlan, originOf, type PlannedStage, planExperiment } from './plan.ts';
 import { fingerprintRow } from './rows.ts';
 import { type ExperimentMetrics, summariseModels } from './summary.ts';
@@ -34,12 +34,13 @@ export async function trainHumset(
 }
 
 class Experiment {
+  private readonly plan: ExperimentPlan;
+  private readonly folder: RunFolder<ExperimentMetrics>;
   private readonly resolved: HumsetConfig;
 
-  constructor(
-    private readonly plan: ExperimentPlan,
-    private readonly folder: RunFolder<ExperimentMetrics>,
-  ) {
+  constructor(plan: ExperimentPlan, folder: RunFolder<ExperimentMetrics>) {
+    this.plan = plan;
+    this.folder = folder;
     this.resolved = resolvedHumset(plan.config);
   }
 
@@ -98,7 +99,7 @@ class Experiment {
           run.path,
           corpus.inheritedRows.union(new Set(isTrained ? corpus.train.rows.map(fingerprintRow) : [])),
         );
-        const task = taggingTask(tagger, corpus, { seed, training, runFolder: run.path, origin: originOf(plan) });
+        const task = taggingTask(tagger, corpus, { training, runFolder: run.path, origin: originOf(plan) });
         await train(task, { label: stage.folder, seed, training, evaluation }, run);
       }
     });

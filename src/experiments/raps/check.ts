@@ -1,6 +1,6 @@
 import type { RapsConfig } from '../../config/raps.ts';
 import { type DeviceChoice, startEngine } from '../../engine/devices.ts';
-import { estimateOf, measurePace } from '../../training/estimate.ts';
+import { estimateRun, measurePace } from '../../training/estimate.ts';
 import { type CheckReport, checkReport } from '../check-report.ts';
 import { prepareSplits } from './data.ts';
 import { relationFindings } from './findings.ts';
@@ -17,12 +17,12 @@ export async function checkRaps(config: RapsConfig, device: DeviceChoice): Promi
   const task = rapsTask(config, extractor, splits, '');
   const settings = { ...config, label: 'RAPS' };
   const sentences = splits.validation.flatMap((relation) => relation.sentences);
-  const pace = await measurePace(task, settings, sentences, (sample) => extractor.model.vectorsOf(sample));
+  const pace = await measurePace(task, settings, sentences, (sample) => extractor.model.encodeTexts(sample));
 
   const { ways, shots, queries } = config.episodes;
   const draws = config.evaluation.episodes * ways * (shots + queries);
   // A sentence is encoded once, however often it is drawn.
   const distinct = (rows = 0): number => rows && rows * (1 - Math.exp(-draws / rows));
   const texts = { validation: distinct(findings.splits.validation.rows), final: distinct(findings.splits.test?.rows) };
-  return checkReport(findings, estimateOf(pace, settings, task.stepsPerEpoch, texts), runtime);
+  return checkReport(findings, estimateRun(pace, settings, task.stepsPerEpoch, texts), runtime);
 }

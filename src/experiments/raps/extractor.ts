@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { rapsModelSchema } from '../../config/raps.ts';
 import { labelKey } from '../../data/labels.ts';
 import { nameAfterId, type RelationSet, type RelationText } from '../../data/relations.ts';
 import { fromFile, fromSeed, ParameterSet, type WeightSource } from '../../engine/parameters.ts';
@@ -32,15 +33,17 @@ const SETTINGS_FILE = 'raps.json';
 /** A RAPS model with its weights and its way of reading text. */
 export class Extractor implements Disposable {
   readonly parameters = new ParameterSet();
+  readonly settings: ExtractorSettings;
   readonly model: Raps;
   readonly texts: TextMaker;
 
   private constructor(
-    readonly settings: ExtractorSettings,
+    settings: ExtractorSettings,
     architecture: Architecture,
     tokenizer: Tokenizer,
     weights: { encoder: WeightSource; matcher: WeightSource },
   ) {
+    this.settings = settings;
     this.texts = new TextMaker(tokenizer, settings.max_length, settings.model.entities);
     const frozen = settings.model.frozen_embeddings
       ? { declare: this.parameters.from(weights.encoder, 'frozen'), layers: 0 }
@@ -64,7 +67,9 @@ export class Extractor implements Disposable {
   }
 
   static settingsIn(folder: string): ExtractorSettings {
-    return readJson(join(folder, SETTINGS_FILE));
+    const settings = readJson<ExtractorSettings>(join(folder, SETTINGS_FILE));
+    // A key that the file leaves out has its default.
+    return { ...settings, model: rapsModelSchema.parse(settings.model) };
   }
 
   static saved(folder: string, weights: TensorFile): Extractor {

@@ -28,7 +28,7 @@ export async function writeQueries(run: string, model: Raps, relations: Relation
   const random = new Random(seed, 'queries');
   const samples: QuerySample[] = [];
   for (const { name, sentences } of random.upTo(relations, SAMPLE.relations)) {
-    const vectors = await model.vectorsOf(random.upTo(sentences, SAMPLE.sentences));
+    const vectors = await model.encodeTexts(random.upTo(sentences, SAMPLE.sentences));
     samples.push({ relation: name, vectors: vectors.map((row) => Array.from(row, (x) => Number(x.toPrecision(3)))) });
   }
   writeJson(join(run, QUERIES_FILE), samples, 'compact');

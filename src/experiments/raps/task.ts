@@ -1,16 +1,10 @@
 import { range, sum } from '../../collections.ts';
 import type { RapsConfig } from '../../config/raps.ts';
-import { noDropout } from '../../engine/dropout.ts';
+import { readParameter } from '../../engine/parameters.ts';
 import { Random } from '../../engine/random.ts';
-import {
-  type Episode,
-  type EpisodeShape,
-  type Relation,
-  sampleEpisode,
-  tokenCount,
-} from '../../models/raps/episodes.ts';
+import { type Episode, type EpisodeShape, type Relation, sampleEpisode } from '../../models/raps/episodes.ts';
 import { describeScore, evaluate, type ScoredEpisodes } from '../../models/raps/evaluation.ts';
-import { microBatches, type Task } from '../../training/task.ts';
+import type { Task } from '../../training/task.ts';
 import type { Extractor } from './extractor.ts';
 import { writeOutcomes, writeQueries } from './outcomes.ts';
 
@@ -23,11 +17,11 @@ function batchShape(
   return { ...episodes, ways: Math.min(relations.length, episodes.ways * training.batch_size), count: 1 };
 }
 
-export function episodesOfStep(config: RapsConfig, relations: Relation[], step: number): Episode[] {
-  const random = new Random(config.seed, 'episodes', step);
+export function sampleBatch(config: RapsConfig, relations: Relation[], step: number, seed: number): Episode[] {
+  const random = new Random(seed, 'episodes', step);
   const shape = batchShape(config, relations);
-  const drops = new Random(config.seed, 'descriptions', step);
-  const { description_dropout: rate = 0 } = config.model;
+  const drops = new Random(seed, 'descriptions', step);
+  const rate = config.model.description_dropout;
   const read = relations.map((each) => (drops.uniform() < rate ? { ...each, text: each.nameText } : each));
   return range(shape.count).map(() => sampleEpisode(read, shape, random));
 }
@@ -43,9 +37,9 @@ export function rapsTask(
   extractor: Extractor,
   { train, validation, test }: RelationSplits,
   runFolder: string,
-): Task<ScoredEpisodes> {
+): Task<ScoredEpisodes, Episode> {
   const { model, parameters } = extractor;
-  const { episodes: shape, training, evaluation } = config;
+  const { episodes: shape, evaluation } = config;
   const plan = { ...shape, episodes: evaluation.episodes, seed: evaluation.seed };
   const { count, ways, shots, queries } = batchShape(config, train);
   const sentencesPerStep = count * ways * (shots + queries);
@@ -54,10 +48,9 @@ export function rapsTask(
     parameters,
     stepsPerEpoch: Math.ceil(sum(train.map((relation) => relation.sentences.length)) / sentencesPerStep),
 
-    batch: (step) =>
-      microBatches(episodesOfStep(config, train, step), training.micro_batch_tokens, tokenCount, (episodes, dropout) =>
-        model.loss(episodes, config.model.encoder_dropout === false ? noDropout : dropout),
-      ),
+    objective: model,
+    maxLength: config.encoder.max_length,
+    batch: (step, seed) => sampleBatch(config, train, step, seed),
 
     async evaluate(signal) {
       const results = await evaluate(
@@ -68,7 +61,7 @@ export function rapsTask(
       );
       const { accuracy, ci95 } = results.score;
       const figures: Record<string, number> = { accuracy, ci95 };
-      for (const [name, weight] of model.matcher.scalars) [figures[name]] = await weight.value.data();
+      for (const [name, weight] of model.matcher.scalars) [figures[name]] = await readParameter(weight);
       return { score: accuracy, summary: describeScore('validation', results.score), figures, results };
     },
 

@@ -2,9 +2,10 @@ import { relu, swish } from '../../engine/activations.ts';
 import { Dense } from '../../engine/layers.ts';
 import { add } from '../../engine/ops.ts';
 import type { Declare } from '../../engine/parameters.ts';
-import type { Tensor } from '../../engine/tensors.ts';
+import type { Tensor } from '../../engine/tensor.ts';
 import type { Architecture } from '../../formats/architecture.ts';
-import { layerPaths, type Seam, type Sublayer } from '../encoder/encoder.ts';
+import { type Hook, layerPaths, type Sublayer } from '../encoder/bert.ts';
+import { adapterOutput, type Bottleneck } from './equations.ts';
 
 export type AdapterKind = 'pfeiffer' | 'houlsby';
 
@@ -13,16 +14,16 @@ interface Design {
   sublayers: string[];
   activation(x: Tensor): Tensor;
   /** z, what the adapter reads. */
-  inputOf(sublayer: Sublayer): Tensor;
+  input(sublayer: Sublayer): Tensor;
 }
 
 export const DESIGNS: Record<AdapterKind, Design> = {
   pfeiffer: {
     sublayers: ['output'],
     activation: relu,
-    inputOf: ({ sum, norm }) => norm.apply(sum),
+    input: ({ sum, norm }) => norm.apply(sum),
   },
-  houlsby: { sublayers: ['attention.output', 'output'], activation: swish, inputOf: ({ output }) => output },
+  houlsby: { sublayers: ['attention.output', 'output'], activation: swish, input: ({ output }) => output },
 };
 
 /** The paths of the sublayers that have an adapter, from the bottom up. */
@@ -30,15 +31,15 @@ export function adapterSites(kind: AdapterKind, architecture: Architecture): str
   return layerPaths(architecture).flatMap((layer) => DESIGNS[kind].sublayers.map((sublayer) => `${layer}.${sublayer}`));
 }
 
-/** A seam that adds a module's result for z to the sublayer's sum, wherever there is a module. */
-export function seamOf<Module>(
+/** A hook that adds a module's result for z to the sublayer's sum, wherever there is a module. */
+export function hookModules<Module>(
   kind: AdapterKind,
   modules: Map<string, Module>,
   apply: (module: Module, z: Tensor) => Tensor,
-): Seam {
+): Hook {
   return (sublayer) => {
     const module = modules.get(sublayer.path);
-    return module ? add(apply(module, DESIGNS[kind].inputOf(sublayer)), sublayer.sum) : sublayer.sum;
+    return module ? add(apply(module, DESIGNS[kind].input(sublayer)), sublayer.sum) : sublayer.sum;
   };
 }
 
@@ -48,28 +49,21 @@ export interface AdapterSpec {
   bottleneck: number;
 }
 
-export interface Bottleneck {
-  down: Dense;
-  up: Dense;
-}
-
-/** u = W_up f(W_down z + b_down) + b_up, at each site. */
+/** A bottleneck at each site. */
 export class Adapter {
   readonly modules: Map<string, Bottleneck>;
-  readonly seam: Seam;
+  readonly spec: AdapterSpec;
+  readonly hook: Hook;
 
-  constructor(
-    declare: Declare,
-    readonly spec: AdapterSpec,
-    architecture: Architecture,
-  ) {
+  constructor(declare: Declare, spec: AdapterSpec, architecture: Architecture) {
     const { name, kind, bottleneck } = spec;
     const width = architecture.hidden_size;
     const moduleAt = (site: string): Bottleneck => ({
-      down: new Dense(declare, `${site}.adapters.${name}.adapter_down.0`, width, bottleneck),
-      up: new Dense(declare, `${site}.adapters.${name}.adapter_up`, bottleneck, width),
+      down: new Dense(declare, `${site}.adapters.${name}.adapter_down.0`, width, bottleneck, { mixed: true }),
+      up: new Dense(declare, `${site}.adapters.${name}.adapter_up`, bottleneck, width, { mixed: true }),
     });
     this.modules = new Map(adapterSites(kind, architecture).map((site) => [site, moduleAt(site)]));
-    this.seam = seamOf(kind, this.modules, ({ down, up }, z) => up.apply(DESIGNS[kind].activation(down.apply(z))));
+    this.spec = spec;
+    this.hook = hookModules(kind, this.modules, (module, z) => adapterOutput(module, DESIGNS[kind].activation, z));
   }
 }

@@ -4,10 +4,11 @@
 import { range } from '../../collections.ts';
 import type { Derived } from '../../engine/derived.ts';
 import { linear } from '../../engine/layers.ts';
-import { concat, reshape } from '../../engine/ops.ts';
+import { concat, filled, reshape } from '../../engine/ops.ts';
 import type { Declare, Parameter } from '../../engine/parameters.ts';
-import { filled, type Tensor, tensorOf } from '../../engine/tensors.ts';
-import { type Adapter, type AdapterKind, type Bottleneck, DESIGNS } from './adapter.ts';
+import { floats, type HostArray, type Tensor } from '../../engine/tensor.ts';
+import { type Adapter, type AdapterKind, DESIGNS } from './adapter.ts';
+import type { Bottleneck } from './equations.ts';
 
 /** For each site, the module that `moduleAt` makes over the adapters' directions there. */
 export function modulesOver<Module>(
@@ -27,13 +28,13 @@ export function modulesOver<Module>(
 /** The frozen bottlenecks of one site, side by side. */
 export class Directions {
   private readonly stacked: Derived<'directions' | 'isBias' | 'downWeight' | 'downBias'>;
+  private readonly kind: AdapterKind;
+  readonly bottlenecks: Bottleneck[];
   readonly parameters: Parameter[];
 
-  constructor(
-    declare: Declare,
-    private readonly kind: AdapterKind,
-    readonly bottlenecks: Bottleneck[],
-  ) {
+  constructor(declare: Declare, kind: AdapterKind, bottlenecks: Bottleneck[]) {
+    this.kind = kind;
+    this.bottlenecks = bottlenecks;
     this.parameters = bottlenecks.flatMap(({ down, up }) => [down.weight, down.bias, up.weight, up.bias]);
     this.stacked = declare.derived(this.parameters, () => {
       const all = (layer: keyof Bottleneck, part: 'weight' | 'bias'): Tensor[] =>
@@ -61,17 +62,17 @@ export class Directions {
   /** [tokens, m]: how much of each direction the adapters give each token. */
   amountsAt(z: Tensor): Tensor {
     const { downWeight, downBias } = this.stacked.get();
-    const activations = DESIGNS[this.kind].activation(linear(z, downWeight, downBias));
+    const activations = DESIGNS[this.kind].activation(linear(z, downWeight, downBias, { mixed: true }));
     return concat([activations, filled([z.shape[0], this.bottlenecks.length], 1)], 1);
   }
 }
 
 /** [m, n]: 1 where a direction belongs to an adapter. */
-export function ownersOf(adapters: Adapter[]): Tensor {
+export function markOwners(adapters: Adapter[]): HostArray {
   const indices = range(adapters.length);
   const columns = adapters.flatMap(({ spec }, index) => new Array<number>(spec.bottleneck).fill(index));
   const owners = [...columns, ...indices];
-  return tensorOf(
+  return floats(
     owners.flatMap((owner) => indices.map((index) => Number(index === owner))),
     [owners.length, indices.length],
   );

@@ -9,12 +9,16 @@ import { pooledThresholds, separateThresholds } from './thresholds.ts';
 
 /** Labelled rows, which are tokenised only when they are used. */
 export class Split {
-  constructor(
-    readonly rows: LabelledRow[],
-    /** The category of each of a row's lists of labels. */
-    private readonly columns: string[],
-    private readonly texts: TextMaker,
-  ) {}
+  readonly rows: LabelledRow[];
+  /** The category of each of a row's lists of labels. */
+  private readonly columns: string[];
+  readonly texts: TextMaker;
+
+  constructor(rows: LabelledRow[], columns: string[], texts: TextMaker) {
+    this.rows = rows;
+    this.columns = columns;
+    this.texts = texts;
+  }
 
   examples({ spec }: Tagger, rows: LabelledRow[] = this.rows): Example[] {
     return rows.map((row) => ({
@@ -27,9 +31,11 @@ export class Split {
     return targetsOf(category, labels[this.columns.indexOf(category.name)]);
   }
 
-  /** The published models are scored on each text's opening, as they were; the joint model on all that predicting reads. */
-  passages({ spec }: Tagger): Tokens[][] {
-    return this.rows.map(({ text }) => (spec.label_attention ? this.texts.passages(text) : [this.texts.opening(text)]));
+  /** What is scored of each row. */
+  passages({ recipe }: Tagger): Tokens[][] {
+    return this.rows.map(({ text }) =>
+      recipe.scoring === 'passages' ? this.texts.passages(text) : [this.texts.opening(text)],
+    );
   }
 
   /** The share of rows that have each label, with half a row each way so that it is never 0 or 1. */
@@ -56,8 +62,8 @@ export async function outcomesOn(tagger: Tagger, split: Split, watch: Watch): Pr
 }
 
 /** Thresholds are indexed by category and label. Only validation may ask for them to be tuned. */
-export function score({ spec }: Tagger, outcomes: Outcome[][], thresholds: number[][] | 'tune'): Scores {
-  const tune = spec.label_attention ? pooledThresholds : separateThresholds;
+export function score({ spec, recipe }: Tagger, outcomes: Outcome[][], thresholds: number[][] | 'tune'): Scores {
+  const tune = { pooled: pooledThresholds, separate: separateThresholds }[recipe.thresholds];
   const used = thresholds === 'tune' ? tune(outcomes) : thresholds;
   const scores = spec.categories.map(({ name, labels }, category) => [
     name,

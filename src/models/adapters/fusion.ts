@@ -1,92 +1,76 @@
-// AdapterFusion. For each token, with uᵢ the output of adapter i:
-//
-//     q = W_Q z + b_Q      kᵢ = W_K uᵢ + b_K      p = softmaxᵢ(dropout(q·kᵢ))      result = Σ pᵢ W_V uᵢ
-//
-// W_K, W_Q and W_V are applied to the adapters' directions (see directions.ts), which gives the same numbers for about
-// a tenth of the work.
-import { softmax } from '../../engine/activations.ts';
+// AdapterFusion: attention over the outputs of frozen adapters. The maths is in equations.ts.
+import { range } from '../../collections.ts';
 import type { Derived } from '../../engine/derived.ts';
 import type { Dropout } from '../../engine/dropout.ts';
-import { Dense, linear } from '../../engine/layers.ts';
-import { add, concat, matMul, multiply, reshape, scale, subtract, sumLast, sumSquares } from '../../engine/ops.ts';
+import { Dense } from '../../engine/layers.ts';
+import { equal, reshape } from '../../engine/ops.ts';
 import { type Declare, diagonal, type Parameter } from '../../engine/parameters.ts';
-import { identity, type Tensor } from '../../engine/tensors.ts';
+import { floats, type Tensor } from '../../engine/tensor.ts';
 import type { Architecture } from '../../formats/architecture.ts';
-import type { Seam } from '../encoder/encoder.ts';
-import { type Adapter, seamOf } from './adapter.ts';
-import { type Directions, modulesOver, ownersOf } from './directions.ts';
-
-const VALUE_PENALTY = 0.01;
+import type { Hook } from '../encoder/bert.ts';
+import { type Adapter, type AdapterKind, hookModules } from './adapter.ts';
+import { type Directions, markOwners, modulesOver } from './directions.ts';
+import { attention, foldQuery, fusedOutput, keys, scores, valuePenalty, values } from './equations.ts';
 
 /** The fusion at one site. */
 class FusionModule {
   readonly query: Dense;
   readonly key: Dense;
   readonly value: Parameter;
-  /** For each direction: its key · q, as a weight and a bias on z; and W_V times it. */
+  readonly directions: Directions;
+  /** What depends on the weights alone: the folded query, and the value of each direction. */
   readonly folded: Derived<'weight' | 'bias' | 'values'>;
 
-  constructor(
-    declare: Declare,
-    path: string,
-    width: number,
-    readonly directions: Directions,
-  ) {
+  constructor(declare: Declare, path: string, width: number, directions: Directions) {
     const query = new Dense(declare, `${path}.query`, width, width);
     const key = new Dense(declare, `${path}.key`, width, width);
     const value = declare(`${path}.value.weight`, [width, width], diagonal(width, 1, 1e-6));
-    [this.query, this.key, this.value] = [query, key, value];
+    [this.query, this.key, this.value, this.directions] = [query, key, value, directions];
 
     const sources = [query.weight, query.bias, key.weight, key.bias, value, ...directions.parameters];
-    this.folded = declare.derived(sources, () => {
-      const through = (weight: Parameter): Tensor =>
-        matMul(directions.matrix, weight.value, { left: true, right: true });
-      const keys = add(through(key.weight), multiply(directions.isBias, key.bias.value)); // [m, width]
-      return {
-        weight: matMul(keys, query.weight.value),
-        bias: reshape(sumLast(multiply(keys, query.bias.value)), [-1]),
-        values: through(value),
-      };
-    });
+    this.folded = declare.derived(sources, () => ({
+      ...foldQuery(query, keys(directions.matrix, directions.isBias, key)),
+      values: values(directions.matrix, value.value),
+    }));
   }
 }
 
 export class Fusion {
   readonly modules: Map<string, FusionModule>;
+  private readonly kind: AdapterKind;
+  private readonly dropoutRate: number;
+  private readonly owners: () => Tensor;
+  private readonly columnNumbers: () => Tensor;
 
-  constructor(
-    declare: Declare,
-    name: string,
-    private readonly adapters: Adapter[],
-    private readonly architecture: Architecture,
-  ) {
+  constructor(declare: Declare, name: string, adapters: Adapter[], architecture: Architecture) {
+    const { hidden_size: width } = architecture;
     this.modules = modulesOver(
       declare,
       adapters,
-      (site, directions) =>
-        new FusionModule(declare, `${site}.adapter_fusion_layer.${name}`, architecture.hidden_size, directions),
+      (site, directions) => new FusionModule(declare, `${site}.adapter_fusion_layer.${name}`, width, directions),
     );
+    this.kind = adapters[0].spec.kind;
+    this.dropoutRate = architecture.attention_probs_dropout_prob;
+    this.owners = declare.constant(markOwners(adapters));
+    this.columnNumbers = declare.constant(floats(range(width)));
   }
 
   /** `observe` is shown each module's attention, [tokens, adapters], from the bottom up. */
-  seam(dropout: Dropout, observe?: (attention: Tensor) => void): Seam {
-    const owners = ownersOf(this.adapters);
-    return seamOf(this.adapters[0].spec.kind, this.modules, ({ folded, directions }, z) => {
-      const { weight, bias, values } = folded.get();
-      const alignments = linear(z, weight, bias); // [tokens, m]: q · each key
-      const amounts = directions.amountsAt(z); // [tokens, m]
-      const scores = matMul(multiply(alignments, amounts), owners); // [tokens, n]
-      const attention = softmax(dropout(scores, this.architecture.attention_probs_dropout_prob));
-      observe?.(attention);
-      return matMul(multiply(matMul(attention, owners, { right: true }), amounts), values);
+  hook(dropout: Dropout, observe?: (attention: Tensor) => void): Hook {
+    return hookModules(this.kind, this.modules, ({ folded, directions }, z) => {
+      const weights = folded.get();
+      const outputs = { amounts: directions.amountsAt(z), owners: this.owners() };
+      const p = attention(scores(z, weights, outputs), (x) => dropout(x, this.dropoutRate));
+      observe?.(p);
+      return fusedOutput(p, weights.values, outputs);
     });
   }
 
-  /** 0.01 Σ ‖I − W_V‖², which keeps the fusion from reshaping what the adapters give. */
   penalty(): Tensor {
-    const width = this.architecture.hidden_size;
-    const values = [...this.modules.values()].map(({ value }) => value.value);
-    const drifts = subtract(reshape(concat(values, 0), [-1, width, width]), identity(width));
-    return scale(sumSquares(drifts), VALUE_PENALTY);
+    const identity = equal(reshape(this.columnNumbers(), [-1, 1]), this.columnNumbers());
+    return valuePenalty(
+      [...this.modules.values()].map(({ value }) => value.value),
+      identity,
+    );
   }
 }

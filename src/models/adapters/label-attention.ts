@@ -4,17 +4,20 @@
 //
 // A label's query and output both start as the encoder's vector for its name. So before any training, a label attends
 // to words that mean what it says, which is most of what a rare label ever learns.
-import { mean, range, rowsOf } from '../../collections.ts';
+import { mean, rowsOf } from '../../collections.ts';
 import { MASKED, softmax } from '../../engine/activations.ts';
 import { noDropout } from '../../engine/dropout.ts';
 import { Dense } from '../../engine/layers.ts';
 import { add, gatherRows, matMul, multiply, reshape, sumLast, swapAxes } from '../../engine/ops.ts';
 import { type Declare, normal, type WeightSource } from '../../engine/parameters.ts';
-import { read, type Tensor, tensorOf } from '../../engine/tensors.ts';
+import { type OnDevice, program, readResults } from '../../engine/program.ts';
+import { floats, integers, type Tensor } from '../../engine/tensor.ts';
 import type { Architecture } from '../../formats/architecture.ts';
 import { inferInBatches } from '../encoder/batches.ts';
-import { type Encoder, meansOfRuns, packedRows } from '../encoder/encoder.ts';
-import { type Head, headDropoutOf } from './head.ts';
+import type { Encoder, EncoderBatch, StateLayout } from '../encoder/encoder.ts';
+import type { Sequence, Sizes } from '../encoder/packing.ts';
+import { collatePooling, type Pooling, poolMeans } from '../encoder/pooling.ts';
+import { type Head, headDropout, type TokenGrid } from './head.ts';
 import type { TextMaker } from './texts.ts';
 
 /** Reads every token. */
@@ -27,39 +30,53 @@ export function labelAttentionHead(
   const { hidden_size: width, initializer_range: deviation } = architecture;
   const paths = [`heads.${name}.query`, `heads.${name}.output`];
   const query = declare(`${paths[0]}.weight`, [labelCount, width], normal(deviation));
-  const output = new Dense(declare, paths[1], width, labelCount, deviation);
+  const output = new Dense(declare, paths[1], width, labelCount, { deviation });
   return {
+    outputs: labelCount,
     paths,
     labelPaths: paths,
-    apply(states, dropout, lengths) {
-      const { rows, mask } = padded(lengths);
+    apply(states, dropout, grid) {
+      const { rows, mask } = grid as OnDevice<TokenGrid>;
+      const [texts] = mask.shape;
       /** [tokens, labels] to [texts, labels, longest]. */
       const byText = (values: Tensor): Tensor =>
-        swapAxes(reshape(gatherRows(values, rows), [lengths.length, -1, labelCount]), 1, 2);
-      const tokens = dropout(states, headDropoutOf(architecture));
+        swapAxes(reshape(gatherRows(values, rows), [texts, -1, labelCount]), 1, 2);
+      const tokens = dropout(states, headDropout(architecture));
       const attention = softmax(add(byText(matMul(tokens, query.value, { right: true })), mask));
-      return reshape(sumLast(multiply(attention, byText(output.apply(tokens)))), [lengths.length, labelCount]);
+      return reshape(sumLast(multiply(attention, byText(output.apply(tokens)))), [texts, labelCount]);
     },
   };
 }
 
-/** The row of each text's tokens, up to the longest text's length, and a mask [texts, 1, longest] of the spare ones. */
-function padded(lengths: number[]): { rows: number[]; mask: Tensor } {
-  const places = range(Math.max(...lengths));
-  const positions = lengths.map((length) => places.map((place) => (place < length ? place : 0)));
-  const mask = lengths.flatMap((length) => places.map((place) => (place < length ? 0 : MASKED)));
-  return { rows: packedRows(lengths, positions), mask: tensorOf(mask, [lengths.length, 1, places.length]) };
+export function collateTokenGrid(sequences: Sequence[], { starts }: StateLayout, sizes?: Sizes): TokenGrid {
+  const texts = sizes?.texts ?? sequences.length;
+  const longest = sizes?.laneLength ?? Math.max(...sequences.map(({ ids }) => ids.length));
+  const [rows, mask] = [new Int32Array(texts * longest), new Float32Array(texts * longest)];
+  for (const [text, { ids }] of sequences.entries()) {
+    rows.set(
+      ids.map((_, position) => starts[text] + position),
+      text * longest,
+    );
+    mask.fill(MASKED, text * longest + ids.length, (text + 1) * longest);
+  }
+  return { rows: integers(rows), mask: floats(mask, [texts, 1, longest]) };
 }
 
 /** A unit vector for each label: the mean state of its name, less what all the names have in common. */
 export async function labelVectors(encoder: Encoder, texts: TextMaker, labels: string[]): Promise<number[][]> {
+  const encode = program<{ tokens: EncoderBatch; pooling: Pooling }>('the encoder', encoder.weights, (batch) => [
+    poolMeans(encoder.encode(batch.tokens, { dropout: noDropout }), batch.pooling),
+  ]);
   const vectors = await inferInBatches(
     labels.map((label) => texts.opening(label.replace(/_|->/g, ' '))),
-    async (batch) => {
-      const sequences = batch.map(({ ids }) => ids);
-      const lengths = sequences.map(({ length }) => length);
-      const values = await read(() => meansOfRuns(encoder.encode(sequences, { dropout: noDropout }), lengths));
-      return rowsOf(values, batch.length);
+    (text) => text,
+    async (batch, sizes) => {
+      const { batch: tokens, layout } = encoder.collate(batch, sizes);
+      const spans = batch.map(({ ids }, text) => ({ start: layout.starts[text], length: ids.length }));
+      const [values] = await readResults(
+        encode({ tokens, pooling: collatePooling(spans, layout.count, sizes?.texts) }),
+      );
+      return rowsOf(values, sizes?.texts ?? batch.length).slice(0, batch.length);
     },
   );
   // A lone label has nothing to be told from.

@@ -1,41 +1,40 @@
-import { rowsOf } from '../../collections.ts';
+import { range, rowsOf } from '../../collections.ts';
 import { type Dropout, noDropout } from '../../engine/dropout.ts';
 import { binaryCrossEntropy } from '../../engine/losses.ts';
-import { add, scale } from '../../engine/ops.ts';
-import { type Declare, ParameterSet, type WeightSource } from '../../engine/parameters.ts';
-import { readAll, retain, type Tensor, tensorOf } from '../../engine/tensors.ts';
+import { add } from '../../engine/ops.ts';
+import { type Declare, type Parameter, ParameterSet, type WeightSource } from '../../engine/parameters.ts';
+import { type OnDevice, program, readResults } from '../../engine/program.ts';
+import type { Tensor } from '../../engine/tensor.ts';
 import { ExplainedError } from '../../errors.ts';
 import type { Architecture } from '../../formats/architecture.ts';
 import { inferInBatches, type Watch } from '../encoder/batches.ts';
-import { Encoder } from '../encoder/encoder.ts';
+import { Encoder, type EncoderBatch } from '../encoder/encoder.ts';
+import type { Sequence, Sizes } from '../encoder/packing.ts';
+import type { Objective } from '../objective.ts';
 import { Adapter, type AdapterSpec } from './adapter.ts';
 import { type Category, slugOf } from './categories.ts';
-import { emphasisedLoss } from './emphasis.ts';
 import { Fusion } from './fusion.ts';
-import { adapterHead, branchEnd, type Head, linearHead, stockHead, twoLayerHead } from './head.ts';
-import { labelAttentionHead } from './label-attention.ts';
+import { adapterHead, branchEnd, type Head, linearHead, stockHead, type TokenGrid, twoLayerHead } from './head.ts';
+import { collateTokenGrid, labelAttentionHead } from './label-attention.ts';
+import { type ModelName, RECIPES, type Recipe } from './recipes.ts';
 import { ScaLearn } from './scalearn.ts';
+import { collateTargets, type Targets } from './targets.ts';
 
-/** Without adapters, the encoder is fine-tuned. One adapter is trained itself. Under a fusion, they are frozen. */
 export interface TaggerSpec {
+  /** Its row in the table of recipes. */
+  model: ModelName;
   categories: Category[];
   adapters: AdapterSpec[];
   /** The fusion's name in parameter keys. */
   fusion?: string;
-  /** The fusion scales the adapters' outputs, instead of attending to them. */
-  scalearn?: boolean;
-  /** With this, a fine-tuned encoder keeps its pretrained embeddings, and this many of its lowest layers. */
-  frozen_layers?: number;
   /** Groups of categories. Each has its own copy of the last layer. */
   branches?: string[][];
-  /** The heads read every token, instead of the first. */
-  label_attention?: boolean;
 }
 
 export interface TaggerWeights {
   /** A frozen encoder, which taggers share; or the weights of one to fine-tune. */
   encoder: Encoder | WeightSource;
-  /** For `frozen_layers`. */
+  /** For the part of a fine-tuned encoder that stays frozen. */
   pretrained?: WeightSource;
   adapter(name: string): WeightSource;
   head(category: Category): WeightSource;
@@ -44,11 +43,11 @@ export interface TaggerWeights {
 }
 
 /** Whether some of the model is the pretrained encoder's, which a saved model names instead of copying. */
-export function hasFrozenEncoder({ adapters, frozen_layers }: TaggerSpec): boolean {
-  return adapters.length > 0 || frozen_layers !== undefined;
+export function hasFrozenEncoder({ model }: TaggerSpec): boolean {
+  return RECIPES[model].encoder !== 'tuned';
 }
 
-/** A branch goes by its first category. */
+/** A branch is named after its first category. */
 export function branchPath([first]: string[]): string {
   return `branches.${slugOf(first)}`;
 }
@@ -62,93 +61,144 @@ export interface Example extends Tokens {
   targets: number[][];
 }
 
+export interface TextBatch {
+  tokens: EncoderBatch;
+  /** For heads that read every token. */
+  grid?: TokenGrid;
+}
+
+export interface ExampleBatch extends TextBatch {
+  /** By category. */
+  targets: Targets[];
+}
+
 /** A multi-label classifier with a head for each of its categories, all served by one pass through the encoder. */
 export class Tagger implements Disposable {
+  readonly spec: TaggerSpec;
+  readonly recipe: Recipe;
+  readonly architecture: Architecture;
+  /** What a checkpoint holds. */
   readonly parameters = new ParameterSet();
+  /** Those, and the frozen part of the encoder. */
+  readonly weights: Parameter[];
+  readonly encoder: Encoder;
   readonly fusion?: Fusion | ScaLearn;
   /** By category. */
   readonly heads: Head[];
   private readonly frozenParameters = new ParameterSet();
-  private readonly encoder: Encoder;
   private readonly adapters: Adapter[];
   private readonly branchEnds: ReturnType<typeof branchEnd>[];
+  private readonly infer: (batch: TextBatch) => Tensor[];
 
-  constructor(
-    readonly spec: TaggerSpec,
-    readonly architecture: Architecture,
-    weights: TaggerWeights,
-  ) {
+  constructor(spec: TaggerSpec, architecture: Architecture, weights: TaggerWeights) {
     const { parameters } = this;
+    const recipe = RECIPES[spec.model];
+    [this.spec, this.recipe, this.architecture] = [spec, recipe, architecture];
     this.encoder =
-      weights.encoder instanceof Encoder ? weights.encoder : this.encoderToTune(weights.encoder, weights.pretrained);
+      weights.encoder instanceof Encoder ? weights.encoder : this.buildEncoder(weights.encoder, weights.pretrained);
     this.adapters = spec.adapters.map((adapter) => {
-      const declare = parameters.from(weights.adapter(adapter.name), spec.fusion ? 'frozen' : 'trainable');
-      return new Adapter(declare, adapter, architecture);
+      const use = recipe.adapters === 'trained' ? 'trainable' : 'frozen';
+      return new Adapter(parameters.from(weights.adapter(adapter.name), use), adapter, architecture);
     });
     const between = parameters.from(weights.fusion, 'trainable');
-    if (spec.fusion)
-      this.fusion = new (spec.scalearn ? ScaLearn : Fusion)(between, spec.fusion, this.adapters, architecture);
+    if (recipe.adapters === 'fusion' || recipe.adapters === 'scalearn') {
+      const Combination = { fusion: Fusion, scalearn: ScaLearn }[recipe.adapters];
+      this.fusion = new Combination(between, spec.fusion as string, this.adapters, architecture);
+    }
     this.branchEnds = (spec.branches ?? []).map((group) =>
       branchEnd(between, branchPath(group), architecture.hidden_size),
     );
     this.heads = spec.categories.map((category) =>
-      this.headOf(category, parameters.from(weights.head(category), 'trainable')),
+      this.buildHead(category, parameters.from(weights.head(category), 'trainable')),
     );
+    this.weights = [...new Set([...this.encoder.weights, ...parameters.all])];
+    this.infer = program<TextBatch>('the tagger', this.weights, (batch) => this.logits(batch, noDropout));
   }
 
-  private encoderToTune(weights: WeightSource, pretrained = weights): Encoder {
-    const { frozen_layers: layers, branches } = this.spec;
-    return new Encoder(this.parameters.from(weights, 'trainable'), this.architecture, {
-      frozen: layers === undefined ? undefined : { layers, declare: this.frozenParameters.from(pretrained, 'frozen') },
-      branches: branches?.map(branchPath),
-    });
+  private buildEncoder(weights: WeightSource, pretrained = weights): Encoder {
+    const { encoder } = this.recipe;
+    const frozen =
+      typeof encoder === 'object'
+        ? { layers: encoder.frozenLayers, declare: this.frozenParameters.from(pretrained, 'frozen') }
+        : undefined;
+    const branches = this.spec.branches?.map(branchPath);
+    return new Encoder(this.parameters.from(weights, 'trainable'), this.architecture, { frozen, branches });
   }
 
-  private headOf({ name, labels }: Category, declare: Declare): Head {
-    const { spec, architecture } = this;
-    if (spec.label_attention) return labelAttentionHead(declare, slugOf(name), architecture, labels.length);
-    if (spec.branches) return linearHead(declare, slugOf(name), architecture, labels.length);
-    const layout = spec.adapters.length > 0 ? adapterHead(slugOf(name), architecture) : stockHead(architecture);
-    return twoLayerHead(declare, layout, architecture, labels.length);
+  private buildHead({ name, labels: { length } }: Category, declare: Declare): Head {
+    const { architecture } = this;
+    const builders: Record<Recipe['head'], () => Head> = {
+      stock: () => twoLayerHead(declare, stockHead(architecture), architecture, length),
+      adapter: () => twoLayerHead(declare, adapterHead(slugOf(name), architecture), architecture, length),
+      branch: () => linearHead(declare, slugOf(name), architecture, length),
+      'label-attention': () => labelAttentionHead(declare, slugOf(name), architecture, length),
+    };
+    return builders[this.recipe.head]();
   }
 
-  /** For each category, [texts, labels]. */
-  logits(texts: Tokens[], dropout: Dropout): Tensor[] {
-    const { categories, branches, label_attention } = this.spec;
-    const seam = this.fusion?.seam(dropout) ?? this.adapters.at(0)?.seam;
-    const positions = label_attention ? undefined : texts.map(() => [0]);
+  private get readsEveryToken(): boolean {
+    return this.recipe.head === 'label-attention';
+  }
+
+  private toSequence({ ids }: Tokens): Sequence {
+    return this.readsEveryToken ? { ids } : { ids, positions: [0] };
+  }
+
+  collate(texts: Tokens[], sizes?: Sizes): TextBatch {
+    const sequences = texts.map((text) => this.toSequence(text));
+    const { batch, layout } = this.encoder.collate(sequences, sizes && { ...sizes, rows: sizes.texts });
+    return { tokens: batch, grid: this.readsEveryToken ? collateTokenGrid(texts, layout, sizes) : undefined };
+  }
+
+  /** For each category, [texts, the outputs of its head]. */
+  logits({ tokens, grid }: OnDevice<TextBatch>, dropout: Dropout): Tensor[] {
+    const { categories, branches } = this.spec;
+    const hook = this.fusion?.hook(dropout) ?? this.adapters.at(0)?.hook;
     const states = this.encoder
-      .encodeBranches(idsOf(texts), { dropout, seam, positions })
+      .encodeBranches(tokens, { dropout, hook })
       .map((own, branch) => this.branchEnds.at(branch)?.(own, dropout) ?? own);
-    const lengths = (positions ?? idsOf(texts)).map(({ length }) => length);
     return this.heads.map((head, index) => {
       const branch = branches?.findIndex((group) => group.includes(categories[index].name)) ?? 0;
-      return head.apply(states[branch], dropout, lengths);
+      return head.apply(states[branch], dropout, grid);
     });
   }
 
-  /** The mean over categories of binary cross-entropy, plus a fusion's penalty. `emphasis` is by category and label. */
-  loss(examples: Example[], dropout: Dropout, emphasis?: number[][]): Tensor {
-    const losses = this.logits(examples, dropout).map((logits, category) => {
-      const targets = examples.flatMap((example) => example.targets[category]);
-      return emphasis
-        ? emphasisedLoss(logits, targets, emphasis[category])
-        : binaryCrossEntropy(logits, tensorOf(targets, logits.shape));
-    });
-    const mean = scale(
-      losses.reduce((total, loss) => add(total, loss)),
-      1 / losses.length,
-    );
-    return this.fusion instanceof Fusion ? add(mean, this.fusion.penalty()) : mean;
+  /** The mean over categories of binary cross-entropy, plus a fusion's penalty. `positiveWeights` is by category and label. */
+  objective(positiveWeights?: number[][]): Objective<Example, ExampleBatch> {
+    return {
+      weights: this.weights,
+      sequences: (examples) => examples.map((example) => this.toSequence(example)),
+      collate: (examples, sizes) => ({
+        ...this.collate(examples, sizes),
+        targets: this.heads.map(({ outputs }, category) => {
+          const rows = examples.map(({ targets }) => targets[category]);
+          const shape: [number, number] = [sizes?.texts ?? rows.length, outputs];
+          return collateTargets(rows, shape, 1 / this.heads.length, positiveWeights?.[category]);
+        }),
+      }),
+      loss: (batch, dropout) => {
+        const losses = this.logits(batch, dropout).map((logits, category) => {
+          const { truth, weights, shifts } = batch.targets[category];
+          return binaryCrossEntropy(shifts ? add(logits, shifts) : logits, truth, weights);
+        });
+        if (this.fusion instanceof Fusion) losses.push(this.fusion.penalty());
+        return losses.reduce((total, loss) => add(total, loss));
+      },
+    };
   }
 
   /** Indexed by text, category and label. */
   probabilities(texts: Tokens[], watch?: Watch): Promise<number[][][]> {
-    const infer = async (batch: Tokens[]): Promise<number[][][]> => {
-      const logits = (await readAll(() => this.logits(batch, noDropout))).map((values) => rowsOf(values, batch.length));
-      return batch.map((_, text) => logits.map((rows) => Array.from(rows[text], sigmoid)));
+    const infer = async (batch: Tokens[], sizes?: Sizes): Promise<number[][][]> => {
+      const results = await readResults(this.infer(this.collate(batch, sizes)));
+      const logits = results.map((values) => rowsOf(values, sizes?.texts ?? batch.length));
+      return range(batch.length).map((text) =>
+        this.spec.categories.map(({ labels }, category) =>
+          labels.map((_, label) => sigmoid(logits[category][text][label])),
+        ),
+      );
     };
-    return inferInBatches(texts, infer, watch);
+    return inferInBatches(texts, (text) => this.toSequence(text), infer, watch);
   }
 
   /** As `probabilities`, for texts that are lists of passages: each label's highest in any of them, or 0 in none. */
@@ -164,40 +214,16 @@ export class Tagger implements Disposable {
     });
   }
 
-  /** The fusion's attention, as a mean over every token of the texts. Indexed by module and adapter. */
-  async meanAttention(fusion: Fusion, texts: Tokens[], watch?: Watch): Promise<number[][]> {
-    const totals = [...fusion.modules].map(() => this.adapters.map(() => 0));
-    const tokenCount = idsOf(texts).flat().length;
-    const accumulate = async (batch: Tokens[]): Promise<Tokens[]> => {
-      const attentions = await readAll(() => {
-        const observed: Tensor[] = [];
-        const seam = fusion.seam(noDropout, (attention) => observed.push(retain(attention)));
-        this.encoder.encode(idsOf(batch), { dropout: noDropout, seam });
-        return observed;
-      });
-      for (const [module, values] of attentions.entries()) {
-        for (const [index, value] of values.entries())
-          totals[module][index % this.adapters.length] += value / tokenCount;
-      }
-      return batch;
-    };
-    await inferInBatches(texts, accumulate, watch);
-    return totals;
-  }
-
   [Symbol.dispose](): void {
     this.parameters[Symbol.dispose]();
     this.frozenParameters[Symbol.dispose]();
   }
 }
 
-function idsOf(texts: Tokens[]): number[][] {
-  return texts.map((text) => text.ids);
-}
-
 /** In float64, where confident logits still give different probabilities. */
 function sigmoid(logit: number): number {
-  if (Number.isNaN(logit))
+  if (Number.isNaN(logit)) {
     throw new ExplainedError('The model gives scores that are not numbers: its weights have diverged.');
+  }
   return 1 / (1 + Math.exp(-logit));
 }

@@ -6,12 +6,11 @@ import type { Tokens } from './tagger.ts';
 const OVERLAP = 0.25;
 
 export class TextMaker {
+  readonly tokenizer: Tokenizer;
   private readonly room: number;
 
-  constructor(
-    readonly tokenizer: Tokenizer,
-    maxLength: number,
-  ) {
+  constructor(tokenizer: Tokenizer, maxLength: number) {
+    this.tokenizer = tokenizer;
     this.room = maxLength - 2;
   }
 

@@ -1,62 +1,83 @@
 // Multi-head self-attention: softmax(Q Kᵀ / √size) V, for each head.
-import { attentionWeights } from '../../engine/activations.ts';
-import type { AttentionTiers } from '../../engine/attention-tiers.ts';
+import { attentionWeights, MASKED } from '../../engine/activations.ts';
 import type { Dropout } from '../../engine/dropout.ts';
-import { FewQueryLayout } from '../../engine/few-query-layout.ts';
-import { Dense, linear } from '../../engine/layers.ts';
-import { add, gatherRows, matMul, multiply, reshape, split, sumLast, swapAxes } from '../../engine/ops.ts';
-import type { Declare } from '../../engine/parameters.ts';
-import type { Tensor } from '../../engine/tensors.ts';
-import type { Architecture } from '../../formats/architecture.ts';
+import type { Dense } from '../../engine/layers.ts';
+import {
+  concat,
+  equal,
+  filled,
+  matMul,
+  permuteVectors,
+  reshape,
+  scale,
+  split,
+  subtract,
+  transpose,
+} from '../../engine/ops.ts';
+import type { OnDevice } from '../../engine/program.ts';
+import { scope, type Tensor } from '../../engine/tensor.ts';
+import type { Tier } from './packing.ts';
+
+/** A tier on the device, with the mask that all layers share. */
+export class Lanes {
+  /** [lanes, length, length], to add to the scores: a token sees only its own sequence. */
+  readonly mask: Tensor;
+  readonly tokenCount: number;
+  private readonly moves: OnDevice<Tier>['moves'];
+
+  constructor({ owners, moves }: OnDevice<Tier>) {
+    const [lanes, length] = owners.shape;
+    this.mask = scope(() => {
+      const together = equal(reshape(owners, [lanes, length, 1]), reshape(owners, [lanes, 1, length]));
+      return scale(subtract(filled([], 1), together), MASKED);
+    });
+    this.tokenCount = moves?.context.toTokens.shape[0] ?? owners.size;
+    this.moves = moves;
+  }
+
+  /** [tokens, 3 × width] to queries, keys and values, each [heads, lanes, length, size]. */
+  splitHeads(projections: Tensor, heads: number): Tensor[] {
+    const [lanes, length] = this.mask.shape;
+    const width = projections.shape[1] / 3;
+    if (!this.moves) {
+      const parts = split(projections, [width, width, width], 1);
+      return parts.map((part) => transpose(reshape(part, [lanes, length, heads, -1]), [2, 0, 1, 3]));
+    }
+    const { toSlots, toTokens } = this.moves.projections;
+    return split(permuteVectors(projections, width / heads, toSlots, toTokens), [heads, heads, heads]);
+  }
+
+  /** [heads, lanes, length, size] to [tokens, width]. */
+  mergeHeads(context: Tensor): Tensor {
+    const byToken = this.moves
+      ? permuteVectors(context, context.shape[3], this.moves.context.toTokens, this.moves.context.toSlots)
+      : transpose(context, [1, 2, 0, 3]);
+    return reshape(byToken, [this.tokenCount, -1]);
+  }
+}
 
 export class SelfAttention {
   private readonly projections: Dense;
+  private readonly heads: number;
+  private readonly dropoutRate: number;
 
-  constructor(
-    declare: Declare,
-    path: string,
-    private readonly architecture: Architecture,
-  ) {
-    const { hidden_size: width, initializer_range: deviation } = architecture;
-    const paths = ['query', 'key', 'value'].map((name) => `${path}.${name}`);
-    this.projections = new Dense(declare, paths, width, width, deviation);
+  /** `projections` gives the queries, keys and values side by side. */
+  constructor(projections: Dense, heads: number, dropoutRate: number) {
+    this.projections = projections;
+    this.heads = heads;
+    this.dropoutRate = dropoutRate;
   }
 
   /** [tokens, width] */
-  ofEveryToken(x: Tensor, tiers: AttentionTiers, dropout: Dropout): Tensor {
-    return tiers.map(this.projections.apply(x), (projections, layout) => {
-      const [queries, keys, values] = layout.splitHeads(projections); // [heads, lanes, length, size]
-      const weights = this.weightsOf(queries, keys, layout.mask, dropout);
-      return layout.mergeHeads(matMul(weights, values));
+  apply(x: Tensor, tiers: Lanes[], dropout: Dropout): Tensor {
+    const sizes = tiers.map((lanes) => lanes.tokenCount);
+    const contexts = split(this.projections.apply(x), sizes).map((projections, tier) => {
+      const lanes = tiers[tier];
+      const [queries, keys, values] = lanes.splitHeads(projections, this.heads);
+      const scores = matMul(queries, keys, { right: true, mixed: true });
+      const weights = attentionWeights(scores, keys.shape[3] ** -0.5, lanes.mask, (p) => dropout(p, this.dropoutRate));
+      return lanes.mergeHeads(matMul(weights, values, { mixed: true }));
     });
-  }
-
-  /**
-   * [rows, width], quickly where each sequence has few of `rows`. This forms no keys or values, because
-   *
-   *     q·(W_K xⱼ + b_K) = (W_Kᵀ q)·xⱼ + a constant      Σ pⱼ (W_V xⱼ + b_V) = W_V Σ pⱼ xⱼ + b_V Σ pⱼ
-   */
-  ofFewTokens(x: Tensor, rows: number[], lengths: number[], dropout: Dropout): Tensor {
-    const { hidden_size: width, num_attention_heads: heads } = this.architecture;
-    const layout = new FewQueryLayout(lengths, rows, heads);
-    const [queryWeight, keyWeight, valueWeight] = split(this.projections.weight.value, [width, width, width]);
-    const [queryBias, , valueBias] = split(this.projections.bias.value, [width, width, width]);
-    const byHead = (weight: Tensor): Tensor => reshape(weight, [heads, -1, width]);
-
-    const queries = reshape(linear(gatherRows(x, rows), queryWeight, queryBias), [rows.length, heads, -1]);
-    const sought = matMul(swapAxes(queries, 0, 1), byHead(keyWeight)); // W_Kᵀ q: [heads, rows, width]
-    const tokens = layout.spreadTokens(x); // [lanes, length, width]
-    const weights = this.weightsOf(layout.spreadQueries(sought), tokens, layout.mask, dropout);
-    const context = add(
-      matMul(layout.collect(matMul(weights, tokens)), byHead(valueWeight), { right: true }),
-      multiply(layout.collect(sumLast(weights)), reshape(valueBias, [heads, 1, -1])),
-    ); // [heads, rows, size]
-    return reshape(swapAxes(context, 0, 1), [rows.length, width]);
-  }
-
-  private weightsOf(queries: Tensor, keys: Tensor, mask: Tensor, dropout: Dropout): Tensor {
-    const { hidden_size: width, num_attention_heads: heads, attention_probs_dropout_prob: rate } = this.architecture;
-    const scores = matMul(queries, keys, { right: true });
-    return attentionWeights(scores, Math.sqrt(heads / width), mask, (p) => dropout(p, rate));
+    return concat(contexts, 0);
   }
 }

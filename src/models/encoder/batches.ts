@@ -1,9 +1,13 @@
-import { setImmediate } from 'node:timers/promises';
+// Cuts any number of texts into batches for inference.
 import { groupsWithin } from '../../collections.ts';
-import { Progress } from '../../progress.ts';
+import { backend } from '../../engine/backend.ts';
+import { Progress, yieldToSignals } from '../../progress.ts';
+import { chooseLaneLength, fits, measure, type Sequence, type Sizes } from './packing.ts';
 
-/** Large enough for matrix products to reach full speed, and small enough for activations to stay in cache. */
+/** Large enough for a CPU's matrix products to reach full speed, and small enough for activations to stay in cache. */
 const BATCH_TOKENS = 2048;
+/** The one size of a compiled batch. */
+const PADDED = { slots: 4096, texts: 256, rows: 1024 };
 
 export interface Watch {
   /** Shows progress under this label. */
@@ -11,25 +15,45 @@ export interface Watch {
   signal?: AbortSignal;
 }
 
-/** Maps texts to results in batches of similar length. A repeated object is computed once. The order is kept. */
-export async function inferInBatches<Text extends { ids: number[] }, Result>(
+/** Maps texts to results, and keeps their order. A repeated object is computed once. */
+export async function inferInBatches<Text, Result>(
   texts: readonly Text[],
-  infer: (batch: Text[]) => Promise<Result[]>,
+  toSequence: (text: Text) => Sequence,
+  infer: (batch: Text[], sizes?: Sizes) => Promise<Result[]>,
   { label, signal }: Watch = {},
 ): Promise<Result[]> {
-  const longestFirst = [...new Set(texts)].sort((a, b) => b.ids.length - a.ids.length);
+  const distinct = [...new Set(texts)].map((text) => ({ ...toSequence(text), text }));
+  const sizes = backend.compile && choosePadding(distinct);
   const results = new Map<Text, Result>();
-  using progress = label ? new Progress(label, longestFirst.length, 'texts') : undefined;
-  for (const batch of groupsWithin(longestFirst, BATCH_TOKENS, (text) => text.ids.length)) {
-    await breathe(signal);
-    for (const [index, result] of (await infer(batch)).entries()) results.set(batch[index], result);
+  using progress = label ? new Progress(label, distinct.length, 'texts') : undefined;
+  for (const group of sizes ? groupToFit(distinct, sizes) : groupByLength(distinct)) {
+    await yieldToSignals(signal);
+    const batch = group.map(({ text }) => text);
+    for (const [index, result] of (await infer(batch, sizes)).entries()) results.set(batch[index], result);
     progress?.update(results.size);
   }
   return texts.map((text) => results.get(text) as Result);
 }
 
-/** Native calls block, so long work must give signal handlers a turn. Throws once `signal` is aborted. */
-export async function breathe(signal?: AbortSignal): Promise<void> {
-  await setImmediate();
-  signal?.throwIfAborted();
+function groupByLength<Item extends Sequence>(sequences: Item[]): Item[][] {
+  const longestFirst = sequences.toSorted((a, b) => b.ids.length - a.ids.length);
+  return groupsWithin(longestFirst, BATCH_TOKENS, ({ ids }) => ids.length);
+}
+
+function choosePadding(sequences: Sequence[]): Sizes {
+  const longest = sequences.reduce((most, { ids }) => Math.max(most, ids.length), 1);
+  const laneLength = chooseLaneLength(sequences.slice(0, PADDED.texts), longest);
+  const { slots, texts, rows } = PADDED;
+  return { laneLength, lanes: Math.ceil(slots / laneLength), texts, rows: Math.max(rows, laneLength), items: texts };
+}
+
+/** Keeps the order, because mixed lengths fill lanes better than equal ones. */
+function* groupToFit<Item extends Sequence>(sequences: Item[], sizes: Sizes): Generator<Item[]> {
+  for (let start = 0; start < sequences.length; ) {
+    const candidates = sequences.slice(start, start + sizes.texts);
+    const [group] = groupsWithin(candidates, sizes.lanes * sizes.laneLength, ({ ids }) => ids.length);
+    while (!fits(measure(group, sizes.laneLength), sizes)) group.pop();
+    yield group;
+    start += group.length;
+  }
 }

@@ -1,4 +1,3 @@
-import { sum } from '../../collections.ts';
 import type { Random } from '../../engine/random.ts';
 import { UserError } from '../../errors.ts';
 import type { Sentence, Text } from './texts.ts';
@@ -41,12 +40,13 @@ export function sampleEpisode(relations: Relation[], { ways, shots, queries }: E
   };
 }
 
-export function textsOf({ support, queries, relations }: Episode): Text[] {
-  return [...support.flat(), ...queries, ...relations];
-}
-
-export function tokenCount(episode: Episode): number {
-  return sum(textsOf(episode).map((text) => text.ids.length));
+/** Each text once, however many of the episodes have it. */
+export function distinctTexts(episodes: Episode[]): Text[] {
+  const texts = new Set<Text>();
+  for (const { support, queries, relations } of episodes) {
+    for (const list of [...support, queries, relations]) for (const text of list) texts.add(text);
+  }
+  return [...texts];
 }
 
 export function checkEpisodesFit(path: string, relations: Map<string, unknown[]>, shape: EpisodeShape): void {

@@ -2,7 +2,7 @@
 // Queries come in G groups of Q. A group is the paper's query set: its queries share their prototypes.
 import { softmax } from '../../engine/activations.ts';
 import { add, matMul, multiply, reshape, safeSqrt, scale, subtract, sumLast, swapAxes } from '../../engine/ops.ts';
-import type { Tensor } from '../../engine/tensors.ts';
+import type { Tensor } from '../../engine/tensor.ts';
 
 export interface Support {
   /** [E, N, K, D] */

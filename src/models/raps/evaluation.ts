@@ -1,12 +1,11 @@
-import { argMax, groupsWithin, mean, range, rowsOf, sum, varianceOfMean } from '../../collections.ts';
+import { argMax, groupsWithin, mean, range, sum, varianceOfMean } from '../../collections.ts';
 import { Random } from '../../engine/random.ts';
-import { read } from '../../engine/tensors.ts';
-import { ExplainedError } from '../../errors.ts';
-import { breathe, type Watch } from '../encoder/batches.ts';
-import { type Episode, type EpisodeShape, type Relation, sampleEpisode, textsOf } from './episodes.ts';
+import type { Watch } from '../encoder/batches.ts';
+import { EncodedTexts, VECTORS_AT_ONCE } from './encoded-texts.ts';
+import { distinctTexts, type Episode, type EpisodeShape, type Relation, sampleEpisode } from './episodes.ts';
 import type { QueryMode } from './matcher.ts';
-import { EncodedTexts, type Raps } from './model.ts';
-import { accuracyWithNone, NONE_SHARES, type NoneShare, trialOf, tuneNoneThreshold } from './none.ts';
+import type { Raps } from './model.ts';
+import { accuracyWithNone, NONE_SHARES, type NoneShare, probeQuery, tuneNoneThreshold } from './none.ts';
 import type { Text } from './texts.ts';
 
 export interface Accuracy {
@@ -45,9 +44,6 @@ export interface EvaluationPlan extends EpisodeShape {
   none?: number | 'tune';
 }
 
-/** Bounds the vectors that matching holds at once. */
-const VECTORS_AT_ONCE = 4096;
-
 export async function evaluate(
   model: Raps,
   relations: Relation[],
@@ -60,10 +56,10 @@ export async function evaluate(
     );
   const episodes = draw('evaluation', plan.ways);
   const wider = plan.none === undefined ? [] : draw('none', Math.min(plan.ways + 1, relations.length));
-  using encoded = await model.encodeAll([...episodes, ...wider].flatMap(textsOf), watch);
+  using encoded = await EncodedTexts.forEpisodes(model, [...episodes, ...wider], watch);
 
   async function accuraciesWith(mode: QueryMode): Promise<number[]> {
-    const answers = await answersTo(model, encoded, episodes, mode, watch.signal);
+    const answers = await answerEpisodes(encoded, episodes, mode, watch.signal);
     return episodes.map(({ labels }, index) => mean(labels.map((label, at) => Number(answers[index][at] === label))));
   }
 
@@ -80,30 +76,29 @@ export async function evaluate(
   const accuracies: EpisodeAccuracies = { together, alone };
   if (plan.none === undefined) return { score, accuracies };
 
-  const trials = (await scoresOf(model, encoded, wider, 'alone', watch.signal)).map((queries, index) =>
-    queries.map((scores, at) => trialOf(scores, wider[index].labels[at])),
+  const probes = (await encoded.score(wider, 'alone', watch.signal)).map((queries, index) =>
+    queries.map((scores, at) => probeQuery(scores, wider[index].labels[at])),
   );
-  const threshold = plan.none === 'tune' ? tuneNoneThreshold(trials.flat()) : plan.none;
+  const threshold = plan.none === 'tune' ? tuneNoneThreshold(probes.flat()) : plan.none;
   for (const [name, share] of Object.entries(NONE_SHARES) as [NoneShare, number][]) {
-    accuracies[name] = trials.map((own) => accuracyWithNone(own, threshold, share));
+    accuracies[name] = probes.map((own) => accuracyWithNone(own, threshold, share));
     score[name] = withInterval(accuracies[name]);
   }
   return { score: { ...score, none_threshold: threshold }, accuracies };
 }
 
 /** The likeliest relation of each query, by episode. The episodes must have one shape. */
-export async function answersTo(
-  model: Raps,
+export async function answerEpisodes(
   encoded: EncodedTexts,
   episodes: Episode[],
   mode: QueryMode,
   signal?: AbortSignal,
 ): Promise<number[][]> {
-  return (await scoresOf(model, encoded, episodes, mode, signal)).map((queries) => queries.map(argMax));
+  return (await encoded.score(episodes, mode, signal)).map((queries) => queries.map(argMax));
 }
 
 /** Encodes a support set, and gives what finds each query's scores. They do not depend on the other queries. */
-export async function predictorOf(
+export async function createPredictor(
   model: Raps,
   relations: Relation[],
 ): Promise<(queries: Text[]) => Promise<Float32Array[]>> {
@@ -112,44 +107,22 @@ export async function predictorOf(
     relations: relations.flatMap((relation) => relation.text ?? []),
     labels: [],
   };
-  const knownTexts = textsOf({ ...known, queries: [] });
-  const knownVectors = await model.vectorsOf(knownTexts);
+  const knownTexts = distinctTexts([{ ...known, queries: [] }]);
+  const knownVectors = await model.encodeTexts(knownTexts);
   return async (queries) => {
-    using encoded = EncodedTexts.of(
+    using encoded = new EncodedTexts(
+      model.matcher,
       [...knownTexts, ...queries],
-      [...knownVectors, ...(await model.vectorsOf(queries))],
+      [...knownVectors, ...(await model.encodeTexts(queries))],
     );
     const episodes = groupsWithin(queries, VECTORS_AT_ONCE, () => relations.length).map((group) => ({
       ...known,
       queries: group,
     }));
     const answers: Float32Array[][] = [];
-    for (const episode of episodes) answers.push(...(await scoresOf(model, encoded, [episode], 'alone')));
+    for (const episode of episodes) answers.push(...(await encoded.score([episode], 'alone')));
     return answers.flat();
   };
-}
-
-/** Logits, indexed by episode, query and relation. */
-async function scoresOf(
-  model: Raps,
-  encoded: EncodedTexts,
-  episodes: Episode[],
-  mode: QueryMode,
-  signal?: AbortSignal,
-): Promise<Float32Array[][]> {
-  const scores: Float32Array[][] = [];
-  for (const group of groupsWithin(episodes, VECTORS_AT_ONCE, vectorsHeld)) {
-    await breathe(signal);
-    const values = await read(() => model.matcher.logits(encoded.arrange(group), mode));
-    if (!values.every(Number.isFinite))
-      throw new ExplainedError('The model gives scores that are not numbers: its weights have diverged.');
-    scores.push(...rowsOf(values, group.length).map((episode) => rowsOf(episode, group[0].queries.length)));
-  }
-  return scores;
-}
-
-function vectorsHeld({ support, queries }: Episode): number {
-  return support.length * (support[0].length + queries.length);
 }
 
 /** The normal interval of a mean. */

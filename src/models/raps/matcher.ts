@@ -1,7 +1,7 @@
 import type { RapsConfig } from '../../config/raps.ts';
 import { matMul, multiply, reshape, scale, subtract, swapAxes, unitVectors } from '../../engine/ops.ts';
 import { type Declare, diagonal, type Parameter } from '../../engine/parameters.ts';
-import type { Tensor } from '../../engine/tensors.ts';
+import type { Tensor } from '../../engine/tensor.ts';
 import {
   dotProducts,
   fusedPrototypes,
@@ -33,13 +33,11 @@ export interface EpisodeVectors {
 export class Matcher {
   /** The learned fusion weights that are single numbers, by name. */
   readonly scalars = new Map<string, Parameter>();
+  readonly variant: Variant;
+  readonly weights: Parameter[];
   private readonly weightings: [Weighting, Weighting];
 
-  constructor(
-    declare: Declare,
-    private readonly variant: Variant,
-    size: number,
-  ) {
+  constructor(declare: Declare, variant: Variant, size: number) {
     const scalar = (name: string): Weighting => {
       const weight = declare(`fusion.${name}`, [1], () => 0.5);
       this.scalars.set(name, weight);
@@ -61,7 +59,9 @@ export class Matcher {
       sum: () => [unchanged, unchanged],
       none: () => [unchanged, unchanged],
     };
+    this.variant = variant;
     this.weightings = fusions[variant.fusion]();
+    this.weights = declare.declared;
   }
 
   get usesRelations(): boolean {

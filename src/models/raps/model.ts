@@ -1,96 +1,99 @@
-import { range, rowsOf } from '../../collections.ts';
-import { MASKED } from '../../engine/activations.ts';
+import { rowsOf } from '../../collections.ts';
 import { type Dropout, noDropout } from '../../engine/dropout.ts';
 import { crossEntropy } from '../../engine/losses.ts';
-import { gatherRows, reshape } from '../../engine/ops.ts';
-import { read, type Tensor, tensorOf } from '../../engine/tensors.ts';
+import { reshape } from '../../engine/ops.ts';
+import type { Parameter } from '../../engine/parameters.ts';
+import { type OnDevice, program, readResults } from '../../engine/program.ts';
+import { floats, type HostArray, type Tensor } from '../../engine/tensor.ts';
 import { inferInBatches, type Watch } from '../encoder/batches.ts';
-import { type Encoder, meansOfRuns } from '../encoder/encoder.ts';
-import { type Episode, textsOf } from './episodes.ts';
-import type { EpisodeVectors, Matcher, QueryMode } from './matcher.ts';
+import type { Encoder, EncoderBatch } from '../encoder/encoder.ts';
+import type { Sequence, Sizes } from '../encoder/packing.ts';
+import { collatePooling, type Pooling, poolMeans } from '../encoder/pooling.ts';
+import type { Objective } from '../objective.ts';
+import { collateEpisodes, type EpisodeRows, gatherEpisodes } from './episode-rows.ts';
+import { distinctTexts, type Episode } from './episodes.ts';
+import type { Matcher, QueryMode } from './matcher.ts';
 import type { Text } from './texts.ts';
 
-/** Texts that have been through the encoder. */
-export class EncodedTexts implements Disposable {
-  private readonly rows: Map<Text, number>;
-
-  /** `vectors` has a row for each text. */
-  constructor(
-    texts: Text[],
-    private readonly vectors: Tensor,
-  ) {
-    this.rows = new Map(texts.map((text, row) => [text, row]));
-  }
-
-  /** From a vector on the host for each text. */
-  static of(texts: Text[], rows: Float32Array[]): EncodedTexts {
-    const size = rows[0].length;
-    const table = new Float32Array(rows.length * size);
-    for (const [index, row] of rows.entries()) table.set(row, index * size);
-    return new EncodedTexts(texts, tensorOf(table, [rows.length, size]));
-  }
-
-  /** The episodes must have the same numbers of relations and of queries. Support sets may be uneven. */
-  arrange(episodes: Episode[]): EpisodeVectors {
-    const lookUp = (texts: Text[], shape: number[]): Tensor => {
-      const rows = texts.map((text) => this.rows.get(text) as number);
-      return reshape(gatherRows(this.vectors, rows), [episodes.length, ...shape, -1]);
-    };
-    const [{ support, queries, relations }] = episodes;
-    const sets = episodes.flatMap((episode) => episode.support);
-    const shots = range(sets.reduce((most, set) => Math.max(most, set.length), 0));
-    const padded = sets.flatMap((set) => shots.map((shot) => set[shot] ?? set[0]));
-    const padding = sets.flatMap((set) => shots.map((shot) => (shot < set.length ? 0 : MASKED)));
-    const all = (part: 'queries' | 'relations'): Text[] => episodes.flatMap((episode) => episode[part]);
-    return {
-      support: {
-        vectors: lookUp(padded, [support.length, shots.length]),
-        padding: tensorOf(padding, [episodes.length, support.length, 1, shots.length]),
-      },
-      queries: lookUp(all('queries'), [queries.length]),
-      relations: relations.length > 0 ? lookUp(all('relations'), [relations.length, 1]) : undefined,
-    };
-  }
-
-  [Symbol.dispose](): void {
-    this.vectors.dispose();
-  }
+interface TextBatch {
+  tokens: EncoderBatch;
+  halves: Pooling;
 }
 
-export class Raps {
-  constructor(
-    readonly encoder: Encoder,
-    readonly matcher: Matcher,
-  ) {}
+export interface EpisodeBatch {
+  texts: TextBatch;
+  rows: EpisodeRows;
+  /** [episodes, queries, ways]: each query's share of the loss, at its own relation. */
+  targets: HostArray;
+}
 
-  /** A text that several of the episodes share is encoded once. Gives [episodes, queries, ways]. */
-  logits(episodes: Episode[], mode: QueryMode, dropout: Dropout): Tensor {
-    const texts = [...new Set(episodes.flatMap(textsOf))];
-    return this.matcher.logits(new EncodedTexts(texts, this.vectors(texts, dropout)).arrange(episodes), mode);
+export class Raps implements Objective<Episode, EpisodeBatch> {
+  readonly encoder: Encoder;
+  readonly matcher: Matcher;
+  readonly weights: Parameter[];
+  private readonly encodeBatch: (batch: TextBatch) => Tensor[];
+
+  constructor(encoder: Encoder, matcher: Matcher) {
+    this.encoder = encoder;
+    this.matcher = matcher;
+    this.weights = [...new Set([...encoder.weights, ...matcher.weights])];
+    this.encodeBatch = program<TextBatch>('the encoder', encoder.weights, (batch) => [this.vectors(batch, noDropout)]);
   }
 
-  loss(episodes: Episode[], dropout: Dropout): Tensor {
+  sequences(episodes: Episode[]): Sequence[] {
+    return distinctTexts(episodes).map(toSequence);
+  }
+
+  /** A text that several of the episodes share is encoded once. */
+  collate(episodes: Episode[], sizes?: Sizes): EpisodeBatch {
+    const texts = distinctTexts(episodes);
+    const count = sizes?.items ?? episodes.length;
+    const [{ support, queries }] = episodes;
     const labels = episodes.flatMap((episode) => episode.labels);
-    return crossEntropy(this.logits(episodes, 'together', dropout), labels);
+    const targets = new Float32Array(count * queries.length * support.length);
+    for (const [query, label] of labels.entries()) targets[query * support.length + label] = 1 / labels.length;
+    return {
+      texts: this.collateTexts(texts, sizes),
+      rows: collateEpisodes(episodes, new Map(texts.map((text, row) => [text, row])), count),
+      targets: floats(targets, [count, queries.length, support.length]),
+    };
   }
 
-  /** Encodes any number of texts for inference. */
-  async encodeAll(texts: Iterable<Text>, watch?: Watch): Promise<EncodedTexts> {
-    const distinct = [...new Set(texts)];
-    return EncodedTexts.of(distinct, await this.vectorsOf(distinct, watch));
+  /** [episodes, queries, ways] */
+  logits({ texts, rows }: OnDevice<EpisodeBatch>, mode: QueryMode, dropout: Dropout): Tensor {
+    return this.matcher.logits(gatherEpisodes(this.vectors(texts, dropout), rows), mode);
   }
 
-  vectorsOf(texts: Text[], watch?: Watch): Promise<Float32Array[]> {
-    const infer = async (batch: Text[]): Promise<Float32Array[]> =>
-      rowsOf(await read(() => this.vectors(batch, noDropout)), batch.length);
-    return inferInBatches(texts, infer, watch);
+  loss(batch: OnDevice<EpisodeBatch>, dropout: Dropout): Tensor {
+    const logits = this.logits(batch, 'together', this.matcher.variant.encoder_dropout ? dropout : noDropout);
+    return crossEntropy(logits, batch.targets);
+  }
+
+  /** The vector of each text, on the host. */
+  encodeTexts(texts: Text[], watch?: Watch): Promise<Float32Array[]> {
+    const infer = async (batch: Text[], sizes?: Sizes): Promise<Float32Array[]> => {
+      const [values] = await readResults(this.encodeBatch(this.collateTexts(batch, sizes)));
+      return rowsOf(values, sizes?.texts ?? batch.length).slice(0, batch.length);
+    };
+    return inferInBatches(texts, toSequence, infer, watch);
+  }
+
+  private collateTexts(texts: Text[], sizes?: Sizes): TextBatch {
+    const { batch, layout } = this.encoder.collate(texts.map(toSequence), sizes);
+    const spans = texts.flatMap(({ halves: [first, second] }, index) => [
+      { start: layout.starts[index], length: first.length },
+      { start: layout.starts[index] + first.length, length: second.length },
+    ]);
+    return { tokens: batch, halves: collatePooling(spans, layout.count, 2 * (sizes?.texts ?? texts.length)) };
   }
 
   /** [texts, 2 × width] */
-  private vectors(texts: Text[], dropout: Dropout): Tensor {
-    const sequences = texts.map((text) => text.ids);
-    const states = this.encoder.encode(sequences, { dropout, positions: texts.map((text) => text.halves.flat()) });
-    const lengths = texts.flatMap((text) => text.halves.map(({ length }) => length));
-    return this.matcher.normalised(reshape(meansOfRuns(states, lengths), [texts.length, -1]));
+  private vectors({ tokens, halves }: OnDevice<TextBatch>, dropout: Dropout): Tensor {
+    const means = poolMeans(this.encoder.encode(tokens, { dropout }), halves);
+    return this.matcher.normalised(reshape(means, [-1, 2 * means.shape[1]]));
   }
+}
+
+function toSequence({ ids, halves: [first, second] }: Text): Sequence {
+  return { ids, positions: first.concat(second) };
 }

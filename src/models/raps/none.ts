@@ -8,14 +8,14 @@ export const NONE_SHARES = { none_15: 0.15, none_50: 0.5 } as const;
 export type NoneShare = keyof typeof NONE_SHARES;
 
 /** One query, asked twice: among relations that include its own, and among as many that do not. */
-export interface Trial {
+export interface Probe {
   isRight: boolean;
   bestWithOwn: number;
   bestWithoutOwn: number;
 }
 
 /** `scores` has one relation more than a query is asked about. They are in random order, so any one can be left out. */
-export function trialOf(scores: ArrayLike<number>, label: number): Trial {
+export function probeQuery(scores: ArrayLike<number>, label: number): Probe {
   const without = (left: number): number[] => Array.from(scores).with(left, -Infinity);
   const withOwn = without((label + 1) % scores.length);
   return {
@@ -25,17 +25,17 @@ export function trialOf(scores: ArrayLike<number>, label: number): Trial {
   };
 }
 
-export function accuracyWithNone(trials: Trial[], threshold: number, share: number): number {
-  const found = mean(trials.map(({ isRight, bestWithOwn }) => Number(isRight && bestWithOwn >= threshold)));
-  const declined = mean(trials.map(({ bestWithoutOwn }) => Number(bestWithoutOwn < threshold)));
+export function accuracyWithNone(probes: Probe[], threshold: number, share: number): number {
+  const found = mean(probes.map(({ isRight, bestWithOwn }) => Number(isRight && bestWithOwn >= threshold)));
+  const declined = mean(probes.map(({ bestWithoutOwn }) => Number(bestWithoutOwn < threshold)));
   return (1 - share) * found + share * declined;
 }
 
 /** The threshold with the best mean accuracy over `NONE_SHARES`. It lies midway between two scores. */
-export function tuneNoneThreshold(trials: Trial[]): number {
+export function tuneNoneThreshold(probes: Probe[]): number {
   const share = mean(Object.values(NONE_SHARES));
   // What is gained when the threshold rises past a score.
-  const steps = trials
+  const steps = probes
     .flatMap(({ isRight, bestWithOwn, bestWithoutOwn }) => [
       { score: bestWithOwn, gain: isRight ? share - 1 : 0 },
       { score: bestWithoutOwn, gain: share },

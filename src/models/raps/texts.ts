@@ -38,14 +38,16 @@ export function relationOf(ids: number[]): Text {
 
 /** Turns instances and relation texts into what the encoder reads. */
 export class TextMaker {
+  readonly tokenizer: Tokenizer;
+  readonly maxLength: number;
+  private readonly entities: Entities;
   private readonly markers: number[];
   private readonly sentences = new Map<string, Sentence>();
 
-  constructor(
-    readonly tokenizer: Tokenizer,
-    readonly maxLength: number,
-    private readonly entities?: Entities,
-  ) {
+  constructor(tokenizer: Tokenizer, maxLength: number, entities: Entities = 'markers') {
+    this.tokenizer = tokenizer;
+    this.maxLength = maxLength;
+    this.entities = entities;
     this.markers = markerIds(tokenizer, entities);
   }
 
