@@ -33,7 +33,10 @@ export const labelReadingSchema = z.strictObject({
 });
 
 export const instanceReadingSchema = z.strictObject({
-  columns: z.strictObject({ text: name, head: name, tail: name, relation: name }).partial().optional(),
+  columns: z
+    .strictObject({ text: name, head: name, tail: name, relation: name, ends: z.enum(['inclusive', 'exclusive']) })
+    .partial()
+    .optional(),
   ...fileKeys,
 });
 

@@ -12,8 +12,10 @@ export const LABEL_NAMES: string[] = [...HUMSET_CATEGORIES, 'labels', 'label', '
 /** The category of 0/1 columns whose names give none. */
 const UNNAMED = 'labels';
 /** Columns that say who made a row, when or how, and never what its text is about. */
-const BOOKKEEPING =
-  /^(_.*|(.*_)?(id|at|by|date|time)|index|annotator|agreement|lang(uage)?|split|consent|tokens|doc(ument)?|column_\(\d+\))$/;
+const BOOKKEEPING = [
+  /^(_.*|(.*_)?id|index|column_\(\d+\)|doc(ument)?|lang(uage)?|split|tokens|meta(data)?|comments?|notes?)$/,
+  /^(annotator|agreement|consent|date|lead_time|(created|updated|completed|submitted)_(at|by))$/,
+];
 /** In a smaller file, every label may be different. */
 const FEW_NAMES = 5;
 
@@ -33,7 +35,7 @@ interface Column {
  * 0/1 columns or the one column of names, and it is for the user to choose if there are both.
  */
 export function findCategories(table: Table): FoundCategories {
-  const names = table.columns.filter((name) => !BOOKKEEPING.test(columnKey(name)));
+  const names = table.columns.filter((name) => !BOOKKEEPING.some((pattern) => pattern.test(columnKey(name))));
   if (HUMSET_CATEGORIES.every((name) => findColumn(names, name))) return { categories: [...HUMSET_CATEGORIES] };
   const columns = names.map((name) => ({ name, kind: classifyColumn(table, name) }));
   const having = (kind: Column['kind']): string[] =>
@@ -56,7 +58,11 @@ export function findCategories(table: Table): FoundCategories {
     throw ambiguity(`${table.file} has several columns that could hold the labels.`, readings.map(describeReading));
   throw new UserError(
     `${table.file} has no column of labels, such as "Health; Shelter", and none of 0 and 1. ` +
-      `Besides the text, it has: ${quoteNames(table.columns) || 'nothing'}. Name the label columns as data.categories.`,
+      `Besides the text, it has: ${quoteNames(table.columns) || 'nothing'}. Name the label columns as data.categories.` +
+      table.notes
+        .slice(0, 3)
+        .map((note) => `\n  ${note}`)
+        .join(''),
   );
 }
 

@@ -119,7 +119,7 @@ function findSwallowedRows(raw: string, delimiter: string, others: string[][]): 
   const rows = raw
     .split(LINE_BREAK)
     .filter(Boolean)
-    .map((line) => line.split(delimiter));
+    .map((line) => line.split(delimiter).map((value) => value.replace(/^"([^"]*)"$/, '$1')));
   const width = others[0].length;
   if (width < 2 || rows.some(({ length }) => length !== width)) return undefined;
   const recurs = (value: string, column: number): boolean =>

@@ -15,10 +15,15 @@ const INLINE_TAG = /(<\/?e[12]>)/i;
 
 type Role = 'head' | 'tail';
 
-/** The names of a table's columns, where they are not the usual ones. */
-export type InstanceColumns = Partial<Record<'text' | Role | 'relation', string>>;
+type Part = 'text' | Role | 'relation';
 
-export const USUAL_COLUMNS: Record<keyof InstanceColumns, string[]> = {
+/** The names of a table's columns, where they are not the usual ones. */
+export interface InstanceColumns extends Partial<Record<Part, string>> {
+  /** Whether a column such as `subj_end` gives an entity's last word, or the one after it. */
+  ends?: 'inclusive' | 'exclusive';
+}
+
+export const USUAL_COLUMNS: Record<Part, string[]> = {
   text: ['text', 'sentence'],
   head: ['head', 'h', 'subject', 'subj'],
   tail: ['tail', 't', 'object', 'obj'],
@@ -45,7 +50,7 @@ export function parseInstance(row: Row, columns: InstanceColumns = {}): ParsedIn
 }
 
 /** The column that the user has named, or else the first of the usual ones that the row has. */
-export function pickColumn(row: Row, role: keyof InstanceColumns, columns: InstanceColumns): string {
+export function pickColumn(row: Row, role: Part, columns: InstanceColumns): string {
   const usual = USUAL_COLUMNS[role];
   return columns[role] ?? usual.find((name) => getCell(row, name) !== undefined) ?? usual[0];
 }
@@ -133,11 +138,12 @@ function readEntity(row: Row, role: Role, columns: InstanceColumns): Entity {
     row,
     prefixes.flatMap((prefix) => [`${prefix}_start`, `${prefix}_offset`]),
   );
-  const end = readPosition(row, [`${column}_end`]);
-  // TACRED's end is the entity's last word.
-  const last = readPosition(row, [`${prefixes[1]}_end`]);
   if (start === undefined) return { name };
-  return { name, span: { start, end: last === undefined ? (end ?? start + [...name].length) : last + 1 } };
+  // TACRED's ends are inclusive.
+  const last = readPosition(row, [`${prefixes[1]}_end`]);
+  const end = last ?? readPosition(row, [`${column}_end`]);
+  const isInclusive = columns.ends ? columns.ends === 'inclusive' : last !== undefined;
+  return { name, span: { start, end: end === undefined ? start + [...name].length : end + Number(isInclusive) } };
 }
 
 /** FewRel lists the words of every mention, of which the first is taken. */

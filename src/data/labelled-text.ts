@@ -6,7 +6,7 @@ import { readCategory, type Table } from './label-columns.ts';
 import { isBlank, labelKey, parseList } from './labels.ts';
 import { noteRows } from './messages.ts';
 import { type FileOptions, readRows } from './records.ts';
-import { askAboutBlankRows, settleRepeatedTexts } from './row-checks.ts';
+import { askAboutBlankRows, fillDocumentsDown, settleRepeatedTexts } from './row-checks.ts';
 import { type Converted, TAGGING_LAYOUTS } from './tagging-layouts.ts';
 import { findTextColumn, TEXT_NAMES } from './text-column.ts';
 import { nameFile, noRows } from './text-file.ts';
@@ -89,6 +89,10 @@ export async function readLabelledFile(
     row: { ...describeRow(source), labels: categories.map(({ byRow }) => byRow[index] ?? []) },
     isBlank: categories.every(({ byRow }) => !byRow[index]),
   }));
+  fillDocumentsDown(
+    all.map(({ row }) => row),
+    notes,
+  );
   const withText = all.filter(({ row }) => !isBlank(row.text));
   if (withText.length === 0)
     throw new UserError(`${file}: "${text}" is empty in every row. Name the text as data.text.`);

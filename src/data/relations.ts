@@ -6,7 +6,7 @@ import { isObject, type JsonObject, keysAsWritten, parseJson, shown } from './js
 import { type ObjectRows, placeRow, tableInObject } from './json-rows.ts';
 import { commonestSpellings, labelKey, parseList, textKey } from './labels.ts';
 import type { Instance } from './mentions.ts';
-import { noteRows } from './messages.ts';
+import { ambiguity, noteRows, setting } from './messages.ts';
 import { createNoter, type FileOptions, type RowOptions, readRows } from './records.ts';
 import { expandRelations } from './relation-layouts.ts';
 import { nameFile, noRows, readText } from './text-file.ts';
@@ -17,6 +17,8 @@ const TEXTS_SHAPE = '{"RELATION": ["name", "description"], …}';
 const NO_RELATION = /^(n\/?a|none|no[ _-]?relation|nota|none[ _]of[ _]the[ _]above)$/i;
 /** If more spans than this share disagree with their names, the file counts in another way, and none can be trusted. */
 const MAX_DISAGREEING_SHARE = 0.1;
+/** Among this many instances, some entity is a single word. */
+const ENOUGH_FOR_ONE_WORD = 50;
 
 export interface RelationText {
   name: string;
@@ -88,6 +90,7 @@ export async function groupByRelation(
 ): Promise<RelationSet> {
   const all = await Array.fromAsync(rows, (row) => parseExample(row, columns));
   if (all.length === 0) throw noRows(path);
+  if (!columns.ends) refuseDoubtfulEnds(all, path);
   const examples = checkExamples(all, note);
   const related = examples.filter(({ relation }) => !NO_RELATION.test(relation));
   const unrelated = examples.filter(({ relation }) => NO_RELATION.test(relation)).map(({ instance }) => instance);
@@ -114,6 +117,19 @@ export async function groupByRelation(
 function parseExample(row: Row, columns: InstanceColumns): Example {
   const parsed = parseInstance(row, columns);
   return { ...parsed, row, line: row.line, relation: getText(row, pickColumn(row, 'relation', columns)).trim() };
+}
+
+/** TACRED's ends are inclusive, but those of the hub's copy are not. Read wrongly, no entity is a single word. */
+function refuseDoubtfulEnds(all: Example[], path: string): void {
+  const isLong = ({ row, instance: { head, tail } }: Example): boolean =>
+    getCell(row, 'subj_end') !== undefined && [head, tail].every(({ start, end }) => end - start > 1);
+  if (all.length < ENOUGH_FOR_ONE_WORD || !all.every(isLong)) return;
+  const { tokens, head } = all[0].instance;
+  const quote = (end: number): string => shown(tokens.slice(head.start, end).join(' '));
+  throw ambiguity(`${nameFile(path)}: "subj_end" can be an entity's last word, or the one after it.`, [
+    [`the first head is ${quote(head.end)}`, setting('columns.ends', 'inclusive')],
+    [`it is ${quote(head.end - 1)}`, setting('columns.ends', 'exclusive')],
+  ]);
 }
 
 /** Leaves out, and counts, the rows that nobody has tagged and those that cannot be right. */

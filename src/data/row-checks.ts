@@ -26,6 +26,15 @@ export function askAboutBlankRows(file: string, blank: LabelledRow[], total: num
   );
 }
 
+/** Merged cells that are saved as CSV name each document on its first row alone. Its other rows must stay with that one. */
+export function fillDocumentsDown(rows: LabelledRow[], notes: string[]): void {
+  const named = rows.flatMap(({ document }) => document ?? []);
+  const unnamed = rows.filter(({ document }) => !document);
+  if (!rows[0].document || new Set(named).size < named.length || unnamed.length < named.length) return;
+  for (const [index, row] of rows.entries()) row.document ??= rows[index - 1].document;
+  notes.push(...noteRows('Taken to be from the document that is named above them', unnamed));
+}
+
 /** Rows that have one text and different labels are one row for each label, or else they contradict each other. */
 export function settleRepeatedTexts(
   { file, columns, notes }: Table,

@@ -116,7 +116,7 @@ export async function readRowsOfSavedModel<Config extends Lineage>(
   }
 }
 
-/** A run, the stages of an experiment, or an exported adapter. */
+/** A run, or the stages of an experiment. */
 function listModelFolders(folder: string): string[] {
   const stages = globSync(['*/metrics.json', '*/*/metrics.json'], { cwd: folder }).map((file) =>
     join(folder, dirname(file)),

@@ -252,6 +252,14 @@ describe('layouts', () => {
     expect([names?.get('P1'), descriptions.get('P1')]).toEqual(row.names);
   });
 
+  test("TACRED's ends are asked about if no entity of many is one word", async () => {
+    const row = { token: words, subj_start: 0, subj_end: 2, obj_start: 4, obj_end: 6, relation };
+    const path = file('ends.json', json(Array(50).fill(row)));
+    await expect(readRelationSet(path)).rejects.toThrow(/"San José is".*=inclusive\n.*"San José".*=exclusive/);
+    const { instances } = await readRelationSet(path, { columns: { ends: 'exclusive' } });
+    expect(instances.get(relation)?.[0]).toEqual(instance);
+  });
+
   test('columns can be named', async () => {
     const path = file('own.csv', `phrase,from,to,link\n${text},San José,Costa Rica,in\n`);
     await expect(readRelationSet(path)).rejects.toThrow('Name the right one as data.columns.text');

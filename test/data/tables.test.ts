@@ -201,6 +201,11 @@ describe('delimited files', () => {
     expect(await read(file('quotes.csv', content))).toEqual(rows);
   });
 
+  test('a document that is named on its first row alone has the rows below it', async () => {
+    const { rows } = await readLabelledFile(file('documents.csv', 'doc,text,labels\nr1,a,x1\n,b,x2\nr2,c,x1\n,d,x2\n'));
+    expect(rows.map(({ document }) => document)).toEqual(['r1', 'r1', 'r2', 'r2']);
+  });
+
   test('a quoted text keeps its commas and line breaks', async () => {
     const text = 'Hello, all\nno water, no food\nthanks';
     expect(await read(file('lines.csv', `text,labels\n"${text}",Water\n`))).toEqual([[text, ['Water']]]);

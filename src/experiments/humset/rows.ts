@@ -7,7 +7,7 @@ import { quoteNames } from '../../data/columns.ts';
 import { shown } from '../../data/json.ts';
 import { type LabelledFile, type LabelledRow, readLabelledFile, readRowsAsWritten } from '../../data/labelled-text.ts';
 import { labelKey, textKey } from '../../data/labels.ts';
-import { counted } from '../../data/messages.ts';
+import { counted, noteRows } from '../../data/messages.ts';
 import { type Category, labelsIn } from '../../models/adapters/categories.ts';
 import { notice } from '../../progress.ts';
 import { describeSplits, digestScored, leaveOutScored, leaveOutTrained, type Splits } from '../splitting.ts';
@@ -95,9 +95,11 @@ export function describeFile(file: LabelledFile, length?: 'briefly'): string {
     const more = listed.length > MAX_LABELS_LISTED ? `; and ${listed.length - MAX_LABELS_LISTED} more` : '';
     return `Labels of "${name}": ${listed.slice(0, MAX_LABELS_LISTED).join('; ') || 'none'}${more}`;
   };
+  const negatives = rows.filter(({ labels }) => labels.every(({ length }) => length === 0));
   const details = [
     `Text: "${text}", such as ${shown(rows[0].text)}`,
     ...categories.map(describeCategory),
+    ...noteRows('Examples of no label', negatives),
     ...(unusedColumns.length > 0 ? [`Not read: ${quoteNames(unusedColumns)}`] : []),
   ];
   const title = `Read ${counted(rows.length, 'row')} of ${file.file}${file.layout ? `, in ${file.layout}'s layout` : ''}.`;
