@@ -1,12 +1,10 @@
 // Reads a file of labelled text: its layout, then its columns, then a check of the rows that result.
-import { UserError } from '../errors.ts';
 import { findCategories, LABEL_NAMES } from './category-search.ts';
 import { findColumn, getCell, getText, hasColumn, listColumns, missingColumn, type Row } from './columns.ts';
 import { readCategory, type Table } from './label-columns.ts';
 import { isBlank, labelKey, parseList } from './labels.ts';
-import { noteRows } from './messages.ts';
 import { type FileOptions, readRows } from './records.ts';
-import { askAboutBlankRows, fillDocumentsDown, settleRepeatedTexts } from './row-checks.ts';
+import { checkRows } from './row-checks.ts';
 import { type Converted, TAGGING_LAYOUTS } from './tagging-layouts.ts';
 import { findTextColumn, TEXT_NAMES } from './text-column.ts';
 import { nameFile, noRows } from './text-file.ts';
@@ -87,50 +85,24 @@ export async function readLabelledFile(
   const all = rows.map((source, index) => ({
     source,
     row: { ...describeRow(source), labels: categories.map(({ byRow }) => byRow[index] ?? []) },
-    isBlank: categories.every(({ byRow }) => !byRow[index]),
+    blankIn: found.categories.filter((_, column) => !categories[column].byRow[index]),
   }));
-  fillDocumentsDown(
-    all.map(({ row }) => row),
-    notes,
-  );
-  const withText = all.filter(({ row }) => !isBlank(row.text));
-  if (withText.length === 0)
-    throw new UserError(`${file}: "${text}" is empty in every row. Name the text as data.text.`);
-  notes.push(
-    ...noteRows(
-      'Left out for having no text',
-      all.map(({ row }) => row).filter((row) => isBlank(row.text)),
-    ),
-  );
-
-  const blank = withText.filter(({ isBlank }) => isBlank).map(({ row }) => row);
   // A file that has its own way to say "no label" does not say it with a blank.
-  const meaning =
-    options.blank_rows ??
-    converted.blank_rows ??
-    (categories.some((each) => each.writesNegatives) ? 'skip' : undefined);
-  if (blank.length === withText.length)
-    throw new UserError(`${file}: no row is tagged in ${found.categories.join(', ')}.`);
-  if (blank.length > 0 && !meaning) throw askAboutBlankRows(file, blank, withText.length);
-  const skips = meaning === 'skip' || converted.blank_rows === 'skip';
-  notes.push(...noteRows(skips ? 'Left out as not tagged yet' : 'Blank, and read as having no label', blank));
-
-  const tagged = withText.filter(({ isBlank }) => !(skips && isBlank));
-  const usable = settleRepeatedTexts(
-    { ...table, columns: unusedColumns },
-    tagged,
-    options.repeated_texts ?? converted.repeated_texts,
-  );
-  if (usable.length === 0)
-    throw new UserError(`${file}: every text has other labels in another row. Keep one row for each.`);
+  const impliedByBlank = converted.blank_rows ?? (categories.some((each) => each.writesNegatives) ? 'skip' : undefined);
+  const { tagged, untagged } = checkRows({ ...table, columns: unusedColumns }, all, {
+    text,
+    categories: found.categories,
+    blank_rows: converted.marksUntagged ? 'skip' : (options.blank_rows ?? impliedByBlank),
+    repeated_texts: options.repeated_texts ?? converted.repeated_texts,
+  });
   return {
     file,
     layout: converted.layout,
     text,
     categories: found.categories,
     labels,
-    rows: usable,
-    untagged: skips ? blank : [],
+    rows: tagged,
+    untagged,
     unusedColumns: unusedColumns.filter((column) => !findColumn([...DOCUMENT_COLUMNS, 'lang'], column)),
     notes,
   };

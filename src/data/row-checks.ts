@@ -1,9 +1,10 @@
 // The checks that every file of labelled text gets, whatever its layout.
-import { columnKey, getCell, type Row } from './columns.ts';
+import { UserError } from '../errors.ts';
+import { columnKey, getCell, quoteNames, type Row } from './columns.ts';
 import { shown } from './json.ts';
 import type { Table } from './label-columns.ts';
-import type { LabelledRow } from './labelled-text.ts';
-import { labelKey } from './labels.ts';
+import type { LabelledRow, LabelOptions } from './labelled-text.ts';
+import { isBlank, labelKey } from './labels.ts';
 import { ambiguity, counted, noteRows, setting } from './messages.ts';
 
 /** More contradictory rows than this share are no slips: the file means something by them. */
@@ -14,20 +15,59 @@ const ID_COLUMN = /^((row_)?id|index|column_\(1\))$/;
 export interface SourcedRow {
   row: LabelledRow;
   source: Row;
+  /** The categories whose cells are blank. */
+  blankIn: string[];
 }
 
-export function askAboutBlankRows(file: string, blank: LabelledRow[], total: number): Error {
-  return ambiguity(
-    `${file}: the labels are blank in ${blank.length.toLocaleString('en')} of ${counted(total, 'row')}, first in row ${blank[0].line}.`,
-    [
-      ['nobody has tagged those rows yet', setting('blank_rows', 'skip')],
-      ['they were read, and no label applies', setting('blank_rows', 'negative')],
-    ],
+type Checking = Pick<LabelOptions, 'blank_rows' | 'repeated_texts'> & { text: string; categories: string[] };
+
+/** Sorts rows into tagged and untagged, and leaves out those that cannot be right. `table.columns` are the unread ones. */
+export function checkRows(
+  table: Table,
+  all: SourcedRow[],
+  checking: Checking,
+): Record<'tagged' | 'untagged', LabelledRow[]> {
+  const { file, notes } = table;
+  const { text, categories } = checking;
+  fillDocumentsDown(unwrap(all), notes);
+
+  const { withText = [], empty = [] } = Object.groupBy(all, ({ row }) => (isBlank(row.text) ? 'empty' : 'withText'));
+  if (withText.length === 0)
+    throw new UserError(`${file}: "${text}" is empty in every row. Name the text as data.text.`);
+  notes.push(...noteRows('Left out for having no text', unwrap(empty)));
+
+  const { blank = [], filled = [] } = Object.groupBy(withText, ({ blankIn }) =>
+    blankIn.length === categories.length ? 'blank' : 'filled',
   );
+  if (filled.length === 0) throw new UserError(`${file}: no row is tagged in ${quoteNames(categories)}.`);
+  if (blank.length > 0 && !checking.blank_rows) throw askAboutBlankRows(file, unwrap(blank), withText.length);
+  const skips = checking.blank_rows === 'skip';
+  notes.push(...noteRows(skips ? 'Left out as not tagged yet' : 'Blank, and read as having no label', unwrap(blank)));
+  for (const name of categories) {
+    const partly = filled.filter(({ blankIn }) => blankIn.includes(name));
+    notes.push(...noteRows(`Tagged, but blank in "${name}", and read as having no label there`, unwrap(partly)));
+  }
+
+  const tagged = settleRepeatedTexts(table, skips ? filled : withText, checking.repeated_texts);
+  if (tagged.length === 0)
+    throw new UserError(`${file}: every text has other labels in another row. Keep one row for each.`);
+  return { tagged, untagged: skips ? unwrap(blank) : [] };
+}
+
+function unwrap(rows: SourcedRow[]): LabelledRow[] {
+  return rows.map(({ row }) => row);
+}
+
+function askAboutBlankRows(file: string, blank: LabelledRow[], total: number): Error {
+  const share = `${blank.length.toLocaleString('en')} of ${counted(total, 'row')}`;
+  return ambiguity(`${file}: the labels are blank in ${share}, first in row ${blank[0].line}.`, [
+    ['nobody has tagged those rows yet', setting('blank_rows', 'skip')],
+    ['they were read, and no label applies', setting('blank_rows', 'negative')],
+  ]);
 }
 
 /** Merged cells that are saved as CSV name each document on its first row alone. Its other rows must stay with that one. */
-export function fillDocumentsDown(rows: LabelledRow[], notes: string[]): void {
+function fillDocumentsDown(rows: LabelledRow[], notes: string[]): void {
   const named = rows.flatMap(({ document }) => document ?? []);
   const unnamed = rows.filter(({ document }) => !document);
   if (!rows[0].document || new Set(named).size < named.length || unnamed.length < named.length) return;
@@ -36,23 +76,23 @@ export function fillDocumentsDown(rows: LabelledRow[], notes: string[]): void {
 }
 
 /** Rows that have one text and different labels are one row for each label, or else they contradict each other. */
-export function settleRepeatedTexts(
+function settleRepeatedTexts(
   { file, columns, notes }: Table,
   rows: SourcedRow[],
-  choice?: 'merge' | 'keep' | 'skip',
+  choice: LabelOptions['repeated_texts'],
 ): LabelledRow[] {
   const describeLabels = ({ row }: SourcedRow): string =>
     JSON.stringify(row.labels.map((own) => own.map(labelKey).sort()));
   const groups = [...Map.groupBy(rows, ({ row }) => labelKey(row.text)).values()];
   const differing = groups.filter((group) => group.length > 1 && new Set(group.map(describeLabels)).size > 1);
-  if (choice === 'keep' || differing.length === 0) return rows.map(({ row }) => row);
+  if (choice === 'keep' || differing.length === 0) return unwrap(rows);
 
-  const involved = differing.flat().map(({ row }) => row);
+  const involved = unwrap(differing.flat());
   if (choice === 'merge' || (!choice && isOneRowPerLabel(rows, differing, columns))) {
     notes.push(
       `There is one row for each label: ${counted(rows.length, 'row')} give ${counted(groups.length, 'text')}.`,
     );
-    return groups.map((group) => mergeRows(group.map(({ row }) => row)));
+    return groups.map((group) => mergeRows(unwrap(group)));
   }
   if (!choice && involved.length > MAX_CONTRADICTORY_SHARE * rows.length) {
     const [{ row }] = differing[0];
@@ -67,7 +107,7 @@ export function settleRepeatedTexts(
   }
   notes.push(...noteRows('Left out, as the same text has other labels in another row', involved));
   const left = new Set(involved);
-  return rows.map(({ row }) => row).filter((row) => !left.has(row));
+  return unwrap(rows).filter((row) => !left.has(row));
 }
 
 /** No row has two labels of a category, and the rows of a text differ in nothing else, such as who tagged them. */

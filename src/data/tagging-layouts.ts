@@ -8,8 +8,10 @@ import { ambiguity, setting } from './messages.ts';
 export interface Converted {
   rows: Row[];
   categories?: string[];
-  /** What a blank row means in this layout. */
-  blank_rows?: 'skip' | 'negative';
+  /** The layout itself says which rows are untagged, and those are now the blank ones. */
+  marksUntagged?: boolean;
+  /** The layout's defaults for these two keys. */
+  blank_rows?: 'negative';
   repeated_texts?: 'keep' | 'skip';
 }
 
@@ -48,7 +50,7 @@ export const TAGGING_LAYOUTS: TaggingLayout[] = [
         cells: { ...cells, labels: answer === 'accept' ? nameChoices(accept, options) : null },
       })),
       categories: ['labels'],
-      blank_rows: 'skip',
+      marksUntagged: true,
     }),
   },
   {
@@ -90,7 +92,7 @@ function convertLabelStudioTasks(tasks: Row[]): Converted {
   return {
     rows,
     categories: categories.size > 0 ? [...categories] : undefined,
-    blank_rows: 'skip',
+    marksUntagged: true,
     repeated_texts: 'skip',
   };
 }
@@ -128,5 +130,5 @@ function convertProdigyDecisions(decisions: Row[], blankRows?: 'skip' | 'negativ
       cells: { ...cells, label: isComplete && accepted.isDisjointFrom(rejected) ? [...accepted] : null },
     };
   });
-  return { rows, categories: ['label'], blank_rows: 'skip' };
+  return { rows, categories: ['label'], marksUntagged: true };
 }

@@ -84,6 +84,21 @@ describe('a tagger from one spreadsheet', () => {
     expect(readdirSync(scratch('half'))).toEqual([]);
   });
 
+  test('eval scores only the rows that the model has not trained on, unless it is asked to', async () => {
+    const args = ['eval', '--run', run, '--data', scratch('sheet.csv'), '--json'];
+    const countRows = async (...more: string[]) =>
+      JSON.parse((await succeed('humset', [...args, ...more])).stdout).results.eval.sectors.rows;
+    const { validation, test } = jsonIn(run, 'metrics.json').results;
+    expect(await countRows()).toBe(validation.sectors.rows + test.sectors.rows);
+    expect(await countRows('--include-trained')).toBe(rows.length);
+  });
+
+  test('a label on every row stops training', async () => {
+    const constant = clean.map((row) => ({ ...row, sectors: [...row.sectors, 'Checked'] }));
+    const args = ['train', ...oneFile(write('constant.jsonl', linesOf(constant))), '--out', scratch('constant')];
+    expect(await fail('humset', args)).toContain('every training row has "Checked"');
+  });
+
   test('init_from adds new labels, and keeps what the old ones have learnt', async () => {
     const later = clean.map((row, index) => ({ ...row, sectors: index % 2 ? ['Agriculture'] : ['health'] }));
     const settings = { init_from: run, 'training.steps': 0 };
@@ -206,4 +221,14 @@ test('RAPS trains on one table, holding relations out, and predicts from tables'
     'error',
   ]);
   expect(answers.map(([id]) => id)).toEqual(['1', '2', '3']);
+
+  const support = `${readFileSync(example('relations', 'support.csv'), 'utf8')}Ada met Bo,Ada,Bo,None,\n`;
+  const input = Buffer.from('text,head,tail\nTea grows,tea,Goa\nCaf\xe9 is from Goa,Caf\xe9,Goa\n', 'latin1');
+  const messy = ['--support', write('none.csv', `\ufeff${support}`), '--input', write('messy.csv', input)];
+  const options = ['--encoding', 'windows-1252', '--out', scratch('messy.jsonl')];
+  expect(await fail('raps', ['predict', '--run', run, ...messy, ...options])).toContain('an answer in 1 row');
+  expect(jsonLines(readFileSync(scratch('messy.jsonl'), 'utf8'))).toMatchObject([
+    { relation: null, error: expect.stringContaining('line 2: the tail "Goa" is not in the sentence') },
+    { head: 'Café', relation: expect.any(String), declined: false, probabilities: { none: expect.any(Number) } },
+  ]);
 });
