@@ -18,6 +18,8 @@ export interface LoadOptions {
 export interface TaggerOptions extends LoadOptions {
   /** By default, the best on validation. */
   model?: 'baseline' | 'adapters' | 'single' | 'multi' | 'scalearn-single' | 'scalearn-multi' | 'branched' | 'joint';
+  /** The folder or weights file of the frozen encoder, if it has been moved since training. */
+  encoder?: string;
 }
 
 export interface ClassifierOptions extends LoadOptions {
@@ -50,8 +52,11 @@ export interface RelationClassifier {
 }
 
 /** Loads the run folder of `humset train` or `humset fuse`. */
-export async function loadTagger(run: string, { model, device = 'auto' }: TaggerOptions = {}): Promise<Tagger> {
-  const loaded = await LoadedModel.load(chooseModel({ run, model }), device);
+export async function loadTagger(
+  run: string,
+  { model, encoder, device = 'auto' }: TaggerOptions = {},
+): Promise<Tagger> {
+  const loaded = await LoadedModel.load(chooseModel({ run, model, encoder }), device);
   return {
     tag: async (texts) =>
       tagRows(

@@ -65,16 +65,6 @@ export async function* groupsOfStream<Item>(
   if (group.length > 0) yield group;
 }
 
-/** Groups in the order of their first items. */
-export function groupedBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
-}
-
 export function roundUp(value: number, step: number): number {
   return Math.ceil(value / step) * step;
 }

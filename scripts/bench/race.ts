@@ -27,8 +27,10 @@ export interface Heat {
 class Worker {
   private readonly child: ChildProcessByStdio<Writable, Readable, null>;
   private readonly lines: AsyncIterator<string>;
+  private readonly command: string[];
 
-  private constructor(private readonly command: string[]) {
+  private constructor(command: string[]) {
+    this.command = command;
     this.child = spawn(command[0], command.slice(1), { stdio: ['pipe', 'pipe', 'inherit'] });
     this.lines = createInterface(this.child.stdout)[Symbol.asyncIterator]();
   }

@@ -68,7 +68,7 @@ async function addProduct(): Promise<void> {
   copy(process.execPath, 'node');
   // The checks look for ../fixtures, and the product for ../package.json.
   copy('test/fixtures', 'fixtures');
-  const common: BuildOptions = { absWorkingDir: packageRoot, bundle: true, platform: 'node', target: 'node20' };
+  const common: BuildOptions = { absWorkingDir: packageRoot, bundle: true, platform: 'node', target: 'node26' };
   await build({
     ...common,
     entryPoints: ['scripts/gpu-check/main.ts', 'scripts/bench/product.ts', 'test/numeric/*.test.ts'],

@@ -36,8 +36,11 @@ export class QueryTally {
   private readonly doubtful: Parameters<typeof noteMentions>[0] = [];
   private errors = 0;
   private firstError?: string;
+  private readonly path: string;
 
-  constructor(private readonly path: string) {}
+  constructor(path: string) {
+    this.path = path;
+  }
 
   add(query: Query): void {
     if (!query.instance) {

@@ -3,7 +3,7 @@ import type { TaskName } from '../config/packaged.ts';
 import { fetchDataFile } from '../data/datasets.ts';
 import { UserError } from '../errors.ts';
 import { hashFile, isFile } from '../files.ts';
-import { commitOf } from '../formats/encoder-reference.ts';
+import { getCommit } from '../formats/encoder-reference.ts';
 import { bestModel, type SavedModel } from '../training/checkpoints.ts';
 import { readMetrics, requireMetrics } from '../training/run-folder.ts';
 import { findEncoder, type Pretrained } from './pretrained.ts';
@@ -46,7 +46,7 @@ export function findEncoderFor(
   seed: number,
 ): Promise<Pretrained> {
   const earlier = runFolder ? readMetrics(runFolder)?.encoder : undefined;
-  const pinned = earlier?.model === config.model ? commitOf(earlier) : undefined;
+  const pinned = earlier?.model === config.model ? getCommit(earlier) : undefined;
   return findEncoder({ ...config, revision: config.revision ?? pinned }, seed);
 }
 

@@ -1,16 +1,16 @@
-import { existsSync } from 'node:fs';
-import { isAbsolute, join } from 'node:path';
+import { join } from 'node:path';
 import type { EncoderConfig } from '../config/common.ts';
 import { fromFile, fromSeed, type WeightSource } from '../engine/parameters.ts';
 import { UserError } from '../errors.ts';
 import { hashFile, isFile, writeJson } from '../files.ts';
-import { type Architecture, familyOf, firstPosition, readArchitecture } from '../formats/architecture.ts';
-import { commitOf, type EncoderReference, fingerprintOf, isRandom, RANDOM } from '../formats/encoder-reference.ts';
+import { type Architecture, readArchitecture } from '../formats/architecture.ts';
+import { type EncoderReference, RANDOM } from '../formats/encoder-reference.ts';
 import { hashWeights } from '../formats/shards.ts';
 import type { TensorFile } from '../formats/tensor-file.ts';
 import { loadTokenizer, type Tokenizer } from '../formats/tokenizer.ts';
 import { openWeights } from '../formats/weights.ts';
 import { resolveModel } from '../hub/resolve-model.ts';
+import { firstPosition, parameterPrefix } from '../models/encoder/bert.ts';
 import { notice } from '../progress.ts';
 
 /** An encoder's files, found and downloaded but not yet loaded. */
@@ -61,25 +61,6 @@ export function tokenizerOf({ folder, architecture }: Pretrained): Tokenizer {
   );
 }
 
-/** The weights of the frozen encoder that a saved model names. */
-export async function findFrozenWeights(reference: EncoderReference): Promise<string | undefined> {
-  if (isRandom(reference)) return undefined;
-  const { model, weights } = reference;
-  const place = weights?.path ?? model;
-  if (isAbsolute(place) && !existsSync(place)) {
-    throw new UserError(
-      `${place} is missing: it is the frozen encoder that this model was trained on. Copy or link it there.`,
-    );
-  }
-  const commit = commitOf(reference);
-  const file =
-    weights?.path ?? ((await resolveModel(model, { revision: commit, weights: true })).weightsFile as string);
-  if ((weights || !commit) && (await hashWeights(file)) !== fingerprintOf(reference)) {
-    throw new UserError(`${file} has changed since this model was trained on it. Restore the original weights.`);
-  }
-  return file;
-}
-
 export interface EncoderWeights {
   source: WeightSource;
   has(name: string): boolean;
@@ -89,7 +70,7 @@ export async function openEncoderWeights(encoder: Omit<Pretrained, 'folder'>): P
   if (!encoder.weightsFile) {
     return { source: fromSeed(Number(encoder.reference.revision.split(':')[1])), has: () => true };
   }
-  const file = withStandardNames(await openWeights(encoder.weightsFile), familyOf(encoder.architecture));
+  const file = withStandardNames(await openWeights(encoder.weightsFile), parameterPrefix(encoder.architecture));
   return { source: fromFile(file), has: (name) => file.shapes.has(name) };
 }
 

@@ -38,13 +38,3 @@ export function readArchitecture(folder: string): Architecture {
   }
   return parsed.data;
 }
-
-/** The first part of every parameter's name. */
-export function familyOf(architecture: Architecture): 'bert' | 'roberta' {
-  return architecture.model_type === 'bert' ? 'bert' : 'roberta';
-}
-
-/** RoBERTa counts positions from one past its padding id. */
-export function firstPosition(architecture: Architecture): number {
-  return familyOf(architecture) === 'bert' ? 0 : (architecture.pad_token_id ?? 1) + 1;
-}

@@ -14,11 +14,11 @@ export function isRandom({ revision }: EncoderReference): boolean {
 }
 
 /** Equal for equal weights, wherever they are kept. */
-export function fingerprintOf(reference: EncoderReference): string {
+export function getFingerprint(reference: EncoderReference): string {
   return reference.weights?.hash ?? reference.revision;
 }
 
 /** The hub commit to ask for, so that a model that has moved on since is not picked up. */
-export function commitOf({ revision }: EncoderReference): string | undefined {
+export function getCommit({ revision }: EncoderReference): string | undefined {
   return revision.includes(':') ? undefined : revision;
 }

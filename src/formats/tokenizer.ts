@@ -18,7 +18,7 @@ export interface Tokenizer {
   size: number;
   cls: number;
   sep: number;
-  idOf(token: string): number | undefined;
+  findId(token: string): number | undefined;
   /** Adds no special tokens and cuts nothing. */
   encode(text: string): number[];
   /** One word of a sentence that is already split. White space alone gives no ids. */
@@ -42,7 +42,7 @@ export function loadTokenizer(folder: string): Tokenizer {
     size: (forTexts.model as Model).vocab.length,
     cls,
     sep,
-    idOf: (token) => forTexts.token_to_id(token),
+    findId: (token) => forTexts.token_to_id(token),
     encode: (text) => forTexts.encode(text, { add_special_tokens: false }).ids,
     encodeWord: cached((word) => (word.trim() ? forWords.encode(word, { add_special_tokens: false }).ids : [])),
     save: (target) => writeTokenizerSpec(spec, target),

@@ -42,7 +42,7 @@ export async function resolveModel(model: string, options: ModelOptions): Promis
         { kind: 'model', id: checkedId(model), revision: checkedRevision(options.revision ?? 'main') },
         [config, ...TOKENIZER, ...(options.weights ? [WEIGHTS] : [])],
       );
-  return { folder, revision: commit, weightsFile: options.weights ? findWeights(folder) : undefined };
+  return { folder, revision: commit, weightsFile: options.weights ? requireWeightsFile(folder) : undefined };
 }
 
 function checkedFolder(folder: string): string {
@@ -67,8 +67,12 @@ function checkedRevision(revision: string): string {
   throw new UserError(`"${revision}" is not a revision. Give a branch, a tag or a full commit hash.`);
 }
 
-function findWeights(folder: string): string {
-  const file = WEIGHTS.anyOf.map((name) => join(folder, name)).find(existsSync);
+export function findWeightsFile(folder: string): string | undefined {
+  return WEIGHTS.anyOf.map((name) => join(folder, name)).find(existsSync);
+}
+
+function requireWeightsFile(folder: string): string {
+  const file = findWeightsFile(folder);
   if (file) return file;
   throw new UserError(
     `${folder} has no model.safetensors or pytorch_model.bin, whole or in shards. Add one of them, or name a file with encoder.weights.`,

@@ -4,7 +4,7 @@ import { fromFile, ParameterSet } from '../engine/parameters.ts';
 import { UserError } from '../errors.ts';
 import { readDescription, type TaggerDescription } from '../experiments/humset/saved-tagger.ts';
 import { type ExperimentMetrics, type ModelSummary, summariseModels } from '../experiments/humset/summary.ts';
-import { findFrozenWeights, openEncoderWeights } from '../experiments/pretrained.ts';
+import { openEncoderWeights } from '../experiments/pretrained.ts';
 import { readArchitecture } from '../formats/architecture.ts';
 import { loadTokenizer } from '../formats/tokenizer.ts';
 import { meanMacroF1 } from '../models/adapters/metrics.ts';
@@ -15,10 +15,13 @@ import { Encoder } from '../models/encoder/encoder.ts';
 import { notice } from '../progress.ts';
 import { bestModel, type SavedModel } from '../training/checkpoints.ts';
 import { requireMetrics } from '../training/run-folder.ts';
+import { findFrozenWeights } from './frozen-encoder.ts';
 
 export interface ModelRequest {
   run: string;
   model?: ModelName;
+  /** Where the frozen encoder is, if it has been moved. */
+  encoder?: string;
 }
 
 export interface SavedTagger extends SavedModel {
@@ -29,15 +32,19 @@ export interface ChosenModel {
   name: ModelName;
   /** One for each category, or one for all. */
   parts: SavedTagger[];
+  encoder?: string;
 }
 
 /** The model asked for; else, of the `candidates` that cover the most categories, the best on validation. */
-export function chooseModel({ run, model }: ModelRequest, candidates: readonly ModelName[] = MODEL_NAMES): ChosenModel {
+export function chooseModel(
+  { run, model, encoder }: ModelRequest,
+  candidates: readonly ModelName[] = MODEL_NAMES,
+): ChosenModel {
   const { identity, status, categories = [] } = requireMetrics<ExperimentMetrics>(run, 'humset');
   const stageModel = identity.model as ModelName | undefined;
   if (stageModel && (model ?? stageModel) === stageModel) {
     if (status !== 'finished') notice(`${run} has not finished training: using its best model so far.`);
-    return { name: stageModel, parts: [savedTagger(run)] };
+    return { name: stageModel, parts: [savedTagger(run)], encoder };
   }
 
   const coverage = ({ results }: ModelSummary): number => Object.keys(results.validation).length;
@@ -55,7 +62,7 @@ export function chooseModel({ run, model }: ModelRequest, candidates: readonly M
   if (!model) notice(`Using the "${name}" model, the best on validation. --model picks another.`);
   const missing = categories.filter((category) => !Object.hasOwn(summary.results.validation, category));
   if (missing.length > 0) notice(`The "${name}" model has not been trained for: ${missing.join(', ')}.`);
-  return { name, parts: summary.folders.map((folder) => savedTagger(join(run, folder))) };
+  return { name, parts: summary.folders.map((folder) => savedTagger(join(run, folder))), encoder };
 }
 
 function savedTagger(runFolder: string): SavedTagger {
@@ -74,14 +81,20 @@ export class LoadedModel implements Disposable {
   }
 
   /** The parts of a model agree on the encoder and on how text is read, so the first speaks for all. */
-  static async load({ parts }: ChosenModel, device: DeviceChoice): Promise<LoadedModel> {
+  static async load({ parts, encoder: movedTo }: ChosenModel, device: DeviceChoice): Promise<LoadedModel> {
     await startEngine(device);
     const [{ folder, description }] = parts;
     const architecture = readArchitecture(folder);
     const frozen = new ParameterSet();
     const reference = description.encoder;
     const pretrained = hasFrozenEncoder(description)
-      ? (await openEncoderWeights({ reference, architecture, weightsFile: await findFrozenWeights(reference) })).source
+      ? (
+          await openEncoderWeights({
+            reference,
+            architecture,
+            weightsFile: await findFrozenWeights(reference, folder, movedTo),
+          })
+        ).source
       : undefined;
     const encoder =
       pretrained && RECIPES[description.model].encoder === 'frozen'

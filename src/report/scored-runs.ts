@@ -8,6 +8,7 @@ import { readJson } from '../files.ts';
 import { notice } from '../progress.ts';
 import { readStatus, SWEEP_FILE, type SweepIndex } from '../sweep/folder.ts';
 import { type Metrics, requireMetrics } from '../training/run-folder.ts';
+import { warnIfUnimproved } from '../training/unimproved.ts';
 
 /** These axes of a sweep make repeats and columns. All others make rows. */
 const NOT_VARIANTS = ['seed', 'episodes.ways', 'episodes.shots'];
@@ -23,8 +24,15 @@ export interface Trial<Content extends Metrics = Metrics> {
 /** The finished models of a run, a HumSet experiment or a sweep. */
 export function findTrials<Content extends Metrics>(task: TaskName, folder: string): Trial<Content>[] {
   const trials = existsSync(join(folder, SWEEP_FILE)) ? membersOf(task, folder) : modelsOf(task, folder);
+  for (const run of trials.flatMap(listRunFolders)) warnIfUnimproved(run);
   if (trials.length > 0) return trials as Trial<Content>[];
   throw new UserError(`Nothing in ${folder} has finished. Run its training command again.`);
+}
+
+/** A tagger may be several trainings, each with a run folder. */
+function listRunFolders({ folder, metrics }: Trial): string[] {
+  const { model = 'adapters', models } = metrics as ExperimentMetrics;
+  return models?.[model]?.folders.map((stage) => join(folder, stage)) ?? [folder];
 }
 
 function membersOf(task: TaskName, sweep: string): Trial[] {

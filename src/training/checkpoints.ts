@@ -6,7 +6,9 @@ import { readJson, writeJson } from '../files.ts';
 import type { TensorFile } from '../formats/tensor-file.ts';
 import { findFolder, removeFolder, replaceFolder, settleFolder } from './atomic-folder.ts';
 import { openChecked, writeChecksums } from './checksums.ts';
+import { readMetrics } from './run-folder.ts';
 import type { Task } from './task.ts';
+import { warnIfUnimproved } from './unimproved.ts';
 
 const WEIGHTS_FILE = 'model.safetensors';
 const MOMENTS_FILE = 'optimizer.safetensors';
@@ -35,7 +37,14 @@ export interface SavedModel {
 /** The model that a run folder predicts with. */
 export function bestModel(runFolder: string): SavedModel {
   const folder = findFolder(join(runFolder, 'best'));
+  if (!folder && readMetrics(runFolder)?.status === 'finished') {
+    throw new UserError(
+      `${runFolder} has finished, but its model, best/, is gone. Restore that from a copy, ` +
+        `or delete ${runFolder} and run its training command again.`,
+    );
+  }
   if (!folder) throw new UserError(`${runFolder} has no saved model yet. Run its training command again.`);
+  warnIfUnimproved(runFolder, readJson<BestState<unknown>>(join(folder, STATE_FILE)).step);
   return { folder, weights: openChecked(folder, WEIGHTS_FILE) };
 }
 

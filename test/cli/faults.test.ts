@@ -117,6 +117,15 @@ test('predict leaves no file behind after Ctrl-C', async () => {
   expect(readdirSync(folder)).toEqual([]);
 });
 
+test('a model that never beat step 0 says so wherever it is used', async () => {
+  const out = scratch('unimproved');
+  const args = [...train(out), ...set({ 'training.steps': 1, 'training.learning_rate': 1e-12 })];
+  await succeed('raps', args);
+  for (const use of [args, predict(out), ['report', out]]) {
+    expect((await succeed('raps', use)).stderr).toContain('never beat its validation score at step 0');
+  }
+});
+
 test('one wrong bit in a checkpoint is found', async () => {
   const out = await interrupted('flipped');
   flipLastBit(join(out, 'last', 'optimizer.safetensors'));

@@ -1,5 +1,5 @@
 // Encoders and adapters that were saved elsewhere, on the tiny BERT of the fixtures.
-import { cpSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
@@ -197,9 +197,12 @@ describe("HumSet with the adapters library's Houlsby adapters", () => {
     expect(JSON.parse((await succeed('humset', args)).stdout).results.eval).toEqual(
       jsonIn(run, 'metrics.json').results.test,
     );
+    cpSync(bert, scratch('elsewhere'), { recursive: true });
     await save(join(bert, 'model.safetensors'), original.slice(1));
-    expect(await fail('humset', args)).toContain('has changed since this model was trained');
-    renameSync(bert, scratch('elsewhere'));
-    expect(await fail('humset', args)).toContain('is missing: it is the frozen encoder');
+    expect(await fail('humset', args)).toContain('holds other weights than the frozen encoder');
+    rmSync(bert, { recursive: true });
+    expect(await fail('humset', args)).toMatch(/is missing.*--encoder/);
+    const { stdout } = await succeed('humset', [...args, '--encoder', scratch('elsewhere')]);
+    expect(JSON.parse(stdout).results.eval).toEqual(jsonIn(run, 'metrics.json').results.test);
   });
 });

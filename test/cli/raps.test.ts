@@ -160,7 +160,9 @@ describe('predict', () => {
     writeFileSync(weights, readFileSync(weights).subarray(0, -4));
     expect(await fail('raps', predict({ run: damaged }))).toContain('model.safetensors is damaged or cut short');
     rmSync(join(damaged, 'best'), { recursive: true });
-    expect(await fail('raps', predict({ run: damaged }))).toContain('has no saved model');
+    expect(await fail('raps', predict({ run: damaged }))).toMatch(
+      /has finished, but its model, best\/, is gone.*or delete/,
+    );
   });
 });
 

@@ -160,7 +160,7 @@ describe('readTexts', () => {
   test('answers a row of standard input before the next arrives', async () => {
     const program = `import { readTexts } from './src/data/unlabelled-text.ts';
       for await (const { text } of readTexts('-', { text: 'excerpt' })) console.log(text);`;
-    const child = spawn(process.execPath, ['--import', 'tsx', '--input-type=module', '-e', program], {
+    const child = spawn(process.execPath, ['--input-type=module', '-e', program], {
       cwd: packageRoot,
     });
     child.stdin.write(jsonLines([{ excerpt: 'first' }]));

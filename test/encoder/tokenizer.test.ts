@@ -56,7 +56,7 @@ describe('vocab.txt alone', () => {
 
   test('gives its size and special ids', () => {
     expect(tokenizer).toMatchObject({ size: 12, cls: 2, sep: 3 });
-    expect(['__proto__', 'constructor'].map(tokenizer.idOf)).toEqual([11, undefined]);
+    expect(['__proto__', 'constructor'].map(tokenizer.findId)).toEqual([11, undefined]);
   });
 
   test('lowers case and strips accents, unless its settings say not to', () => {

@@ -1,5 +1,5 @@
 // Checks, without a GPU, that every kernel of a training step is registered for one.
-// Usage: npx tsx test/engine/check-gpu-kernels.ts FOLDER, which holds the two libtensorflow files of the `tensorflow` wheel.
+// Usage: node test/engine/check-gpu-kernels.ts FOLDER, which holds the two libtensorflow files of the `tensorflow` wheel.
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { PYTHON } from '../../src/engine/install/workshop.ts';

@@ -8,6 +8,6 @@ test('signals during matrix products harm nothing, reach their listeners, and st
   const script = join(import.meta.dirname, '../support/signalled-products.ts');
   // With one thread, every product runs on the thread that signals are sent to.
   const env = { ...process.env, TF_NUM_INTRAOP_THREADS: '1' };
-  const { stdout } = await promisify(execFile)(process.execPath, ['--import', 'tsx', script], { env });
+  const { stdout } = await promisify(execFile)(process.execPath, [script], { env });
   expect(JSON.parse(stdout)).toEqual({ heard: ['SIGINT', 'SIGTERM', 'SIGWINCH'], products: [768], signal: 'SIGTERM' });
 });

@@ -11,7 +11,7 @@ afterAll(() => rmSync(scratch, { recursive: true }));
 function run(program, args, env = {}) {
   const entry = join(root, 'src', 'commands', program, 'index.ts');
   const options = { cwd: root, encoding: 'utf8', env: { ...process.env, ...env }, timeout: 170_000 } as const;
-  return spawnSync(process.execPath, ['--import', 'tsx', entry, ...args], options);
+  return spawnSync(process.execPath, [entry, ...args], options);
 }
 
 /** Gives the run's metrics. */

@@ -4,7 +4,7 @@ import type { EvaluationRequest } from '../../inference/tagging.ts';
 import { deviceOption, jsonOption, type ResultOptions, runOption } from '../options.ts';
 import { print, printJson } from '../output.ts';
 import { parseLabelReading, type ReadingOptions, withReadingOptions } from '../reading-options.ts';
-import { modelOption, textOption } from './model-options.ts';
+import { encoderOption, modelOption, textOption } from './model-options.ts';
 
 export const evalCommand: Command = withReadingOptions(new Command('eval'))
   .description('score a trained model on a labelled file, with its saved thresholds')
@@ -12,6 +12,7 @@ export const evalCommand: Command = withReadingOptions(new Command('eval'))
   .requiredOption('--data <file>', 'labelled rows')
   .option('--include-trained', 'score the rows that the model has trained on as well')
   .addOption(modelOption())
+  .addOption(encoderOption())
   .addOption(textOption())
   .addOption(deviceOption())
   .addOption(jsonOption())

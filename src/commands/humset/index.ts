@@ -1,4 +1,4 @@
-import { runProgram } from '../program.ts';
+import { runProgram } from '../run-program.ts';
 import { humsetCheckCommand } from './check.ts';
 import { evalCommand } from './eval.ts';
 import { exportCommand } from './export.ts';

@@ -8,3 +8,7 @@ export function modelOption(): Option {
 export function textOption(): Option {
   return new Option('--text <column>', 'the column that holds the text (default: as in training)');
 }
+
+export function encoderOption(): Option {
+  return new Option('--encoder <path>', 'where the frozen encoder is, if its folder has been moved since training');
+}

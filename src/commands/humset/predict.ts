@@ -3,7 +3,7 @@ import type { PredictionRequest } from '../../inference/tagging.ts';
 import { deviceOption, runOption } from '../options.ts';
 import { parseLabelReading, type ReadingOptions, withReadingOptions } from '../reading-options.ts';
 import { type PredictionOptions, withPredictionOptions, writePredictions } from '../write-predictions.ts';
-import { modelOption, textOption } from './model-options.ts';
+import { encoderOption, modelOption, textOption } from './model-options.ts';
 import { LabelTally, listTagCells } from './tag-output.ts';
 
 export const predictCommand: Command = withPredictionOptions(
@@ -13,6 +13,7 @@ export const predictCommand: Command = withPredictionOptions(
     .requiredOption('--input <file>', 'rows of text, a report, a folder of reports, or - for stdin'),
 )
   .addOption(modelOption())
+  .addOption(encoderOption())
   .addOption(textOption())
   .addOption(deviceOption())
   .action(async (options: PredictionRequest & PredictionOptions & ReadingOptions) => {

@@ -1,4 +1,4 @@
-import { runProgram } from '../program.ts';
+import { runProgram } from '../run-program.ts';
 import { rapsCheckCommand } from './check.ts';
 import { evalCommand } from './eval.ts';
 import { predictCommand } from './predict.ts';

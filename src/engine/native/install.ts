@@ -48,7 +48,7 @@ export async function installNative({ cuda = false, ...options }: NativeOptions 
   return installOnce(
     {
       name: `TensorFlow ${TENSORFLOW_VERSION}${target.cuda ? ' with CUDA 12' : ''}`,
-      size: target.cuda ? '3 GB to download, 5 GB on disk' : '0.4 GB to download, 1.2 GB on disk',
+      size: target.cuda ? '3 GB to download, 5.6 GB on disk' : '0.4 GB to download, 1.2 GB on disk',
       folder: target.folder,
       wheels: target.cuda ? [tensorflow, ...CUDA_WHEELS] : [tensorflow],
       tools: [TOOLS.npm, TOOLS.compiler],

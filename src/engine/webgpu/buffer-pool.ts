@@ -14,8 +14,11 @@ export class BufferPool {
   numBytesAllocated = 0;
   private idle: { buffer: GPUBuffer; size: number; usage: number; since: number }[] = [];
   private sweeps = 0;
+  private readonly device: GPUDevice;
 
-  constructor(private readonly device: GPUDevice) {}
+  constructor(device: GPUDevice) {
+    this.device = device;
+  }
 
   acquireBuffer(size: number, usage: number, mappedAtCreation = false, reuse = true): GPUBuffer {
     return (reuse && this.takeBestFit(size, usage)) || this.create(size, usage, mappedAtCreation);

@@ -13,8 +13,10 @@ const FILTERS: GPUErrorFilter[] = ['out-of-memory', 'validation', 'internal'];
 export class Failures {
   private first: ExplainedError | undefined;
   private collected: Promise<void> = Promise.resolve();
+  private readonly device: GPUDevice;
 
-  constructor(private readonly device: GPUDevice) {
+  constructor(device: GPUDevice) {
+    this.device = device;
     this.openScopes();
     void device.lost.then(({ message }) => {
       this.first ??= new ExplainedError(

@@ -1,13 +1,14 @@
 import { basename } from 'node:path';
 import type { HumsetConfig } from '../../config/humset.ts';
 import { fromFile, fromSeed, ParameterSet, type WeightSource } from '../../engine/parameters.ts';
-import { type Architecture, familyOf } from '../../formats/architecture.ts';
+import type { Architecture } from '../../formats/architecture.ts';
 import type { AdapterSpec } from '../../models/adapters/adapter.ts';
 import { type Category, slugOf } from '../../models/adapters/categories.ts';
 import { BERT_POOLER } from '../../models/adapters/head.ts';
 import { labelAttentionStart, labelVectors } from '../../models/adapters/label-attention.ts';
 import { RECIPES, type Recipe } from '../../models/adapters/recipes.ts';
 import { Tagger, type TaggerSpec } from '../../models/adapters/tagger.ts';
+import { parameterPrefix } from '../../models/encoder/bert.ts';
 import { Encoder } from '../../models/encoder/encoder.ts';
 import { notice } from '../../progress.ts';
 import { type EncoderWeights, type Pretrained, withStandardNames } from '../pretrained.ts';
@@ -56,7 +57,7 @@ export class TaggerBuilder implements Disposable {
       pretrained: source,
       adapter: (name) => {
         const file = fused?.find((adapter) => adapter.spec.name === name)?.weights;
-        return file ? fromFile(withStandardNames(file, familyOf(this.architecture))) : this.fresh;
+        return file ? fromFile(withStandardNames(file, parameterPrefix(this.architecture))) : this.fresh;
       },
       head: await this.startHeads(recipe.head, corpus, fused),
       fusion: this.fresh,

@@ -1,4 +1,4 @@
-import { groupedBy, sum } from '../../collections.ts';
+import { sum } from '../../collections.ts';
 import type { HumsetConfig } from '../../config/humset.ts';
 import { type DeviceChoice, startEngine } from '../../engine/devices.ts';
 import { type ModelName, RECIPES } from '../../models/adapters/recipes.ts';
@@ -23,7 +23,7 @@ export async function checkHumset(given: HumsetConfig, model: ModelName, device:
   const { validation, test = validation } = corpus;
   const estimates: Estimate[] = [];
   // The stages of one model cost the same, so its first stands for all.
-  for (const stages of groupedBy(plan.stages, ({ model }) => model).values()) {
+  for (const stages of Map.groupBy(plan.stages, ({ model }) => model).values()) {
     const [stage] = stages;
     using tagger = await builder.build(stage, corpus);
     const settings = { ...config, label: stage.folder, training: stage.training };

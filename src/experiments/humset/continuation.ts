@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { labelKey } from '../../data/labels.ts';
 import { fromFile, type Parameter, readParameter, type WeightSource } from '../../engine/parameters.ts';
-import { type EncoderReference, fingerprintOf } from '../../formats/encoder-reference.ts';
+import { type EncoderReference, getFingerprint } from '../../formats/encoder-reference.ts';
 import { type Category, slugOf } from '../../models/adapters/categories.ts';
 import { branchPath, hasFrozenEncoder, type Tagger } from '../../models/adapters/tagger.ts';
 import type { StartingModel } from '../inputs.ts';
@@ -19,7 +19,7 @@ export async function continueFrom(
   const description = readDescription(folder);
   const { encoder, categories, branches = [] } = description;
   if (hasFrozenEncoder(description)) {
-    checkSameEncoder(folder, { model: encoder.model, fingerprint: fingerprintOf(encoder) }, current);
+    checkSameEncoder(folder, { model: encoder.model, fingerprint: getFingerprint(encoder) }, current);
   }
   const { parameters, spec } = tagger;
   const under = (paths: string[]): Parameter[] =>

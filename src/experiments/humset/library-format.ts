@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { UserError } from '../../errors.ts';
 import { readJson, writeJson } from '../../files.ts';
 import type { Architecture } from '../../formats/architecture.ts';
-import { type EncoderReference, fingerprintOf } from '../../formats/encoder-reference.ts';
+import { type EncoderReference, getFingerprint } from '../../formats/encoder-reference.ts';
 import { writeSafetensors } from '../../formats/safetensors.ts';
 import type { TensorFile } from '../../formats/tensor-file.ts';
 import { openWeights } from '../../formats/weights.ts';
@@ -122,11 +122,15 @@ function firstMismatch(config: Record<string, unknown>, wanted: object): string 
 
 /** Writes parts of one saved model, each into a folder of its own. */
 export class LibraryWriter {
-  constructor(
-    private readonly weights: TensorFile,
-    private readonly architecture: Architecture,
-    private readonly encoder: EncoderReference,
-  ) {}
+  private readonly weights: TensorFile;
+  private readonly architecture: Architecture;
+  private readonly encoder: EncoderReference;
+
+  constructor(weights: TensorFile, architecture: Architecture, encoder: EncoderReference) {
+    this.weights = weights;
+    this.architecture = architecture;
+    this.encoder = encoder;
+  }
 
   adapter(folder: string, { name, kind, bottleneck }: AdapterSpec): Promise<void> {
     // The library rounds width / factor down, so a factor that is not whole aims at the middle of the right range.
@@ -162,7 +166,7 @@ export class LibraryWriter {
       model_type,
       model_class: MODEL_CLASSES[model_type],
       model_name: this.encoder.model,
-      encoder_fingerprint: fingerprintOf(this.encoder),
+      encoder_fingerprint: getFingerprint(this.encoder),
     });
     const shapes = new Map([...this.weights.shapes].filter(([key]) => belongs(key)));
     await writeSafetensors(join(folder, FILES[part].weights[0]), shapes, (key) => [this.weights.read(key).data]);

@@ -2,7 +2,7 @@ import { globSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { HumsetConfig } from '../../config/humset.ts';
 import { UserError } from '../../errors.ts';
-import { fingerprintOf } from '../../formats/encoder-reference.ts';
+import { getFingerprint } from '../../formats/encoder-reference.ts';
 import { type Category, checkCategoryNames } from '../../models/adapters/categories.ts';
 import { type ModelName, RECIPES } from '../../models/adapters/recipes.ts';
 import { checkFolderServes, type RunPlan, readMetrics } from '../../training/run-folder.ts';
@@ -52,7 +52,7 @@ export async function planExperiment(given: HumsetConfig, model: ModelName, out?
   // Every stage depends on these, and models that differ in them do not belong in one table.
   const identity = {
     task: config.task,
-    encoder: { weights: fingerprintOf(pretrained.reference), max_length: config.encoder.max_length },
+    encoder: { weights: getFingerprint(pretrained.reference), max_length: config.encoder.max_length },
     files: hashes,
     data: { text, max_train_rows, ...(!validation && { split, document }) },
     ...(rows && { reading: pickReading(data), scored: rows.scored }),

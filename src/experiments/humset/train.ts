@@ -7,6 +7,7 @@ import { notice } from '../../progress.ts';
 import { removeLast } from '../../training/checkpoints.ts';
 import { train } from '../../training/loop.ts';
 import { RunFolder, readMetrics, requireMetrics } from '../../training/run-folder.ts';
+import { warnIfUnimproved } from '../../training/unimproved.ts';
 import { warnOf } from '../data-warnings.ts';
 import { openEncoderWeights } from '../pretrained.ts';
 import { isEarlierRun, takesSteps, writeTrainedRows } from '../trained-rows.ts';
@@ -48,7 +49,10 @@ class Experiment {
     const { stages, categories } = this.plan;
     const finished = stages.filter((stage) => readMetrics(this.pathOf(stage))?.status === 'finished');
     if (finished.length > 0) notice(`Already finished: ${finished.map((stage) => stage.folder).join(', ')}.`);
-    for (const stage of finished) removeLast(this.pathOf(stage));
+    for (const stage of finished) {
+      warnIfUnimproved(this.pathOf(stage));
+      removeLast(this.pathOf(stage));
+    }
     const pending = stages.filter((stage) => !finished.includes(stage));
     if (pending.length > 0) await this.trainStages(pending, model, runtime);
     else this.start(model, runtime);

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import type { HumsetConfig } from '../../config/humset.ts';
 import { UserError } from '../../errors.ts';
 import { hashFile } from '../../files.ts';
-import { type EncoderReference, fingerprintOf, isRandom } from '../../formats/encoder-reference.ts';
+import { type EncoderReference, getFingerprint, isRandom } from '../../formats/encoder-reference.ts';
 import { bestModel } from '../../training/checkpoints.ts';
 import { readMetrics } from '../../training/run-folder.ts';
 import { isLibraryAdapter, readLibraryAdapter, type TrainedAdapter } from './library-format.ts';
@@ -17,7 +17,7 @@ export function adapterOfRun(runFolder: string): TrainedAdapter {
   const { folder, weights } = bestModel(runFolder);
   const { adapters, categories, encoder } = readDescription(folder);
   const head = { name: adapters[0].name, labels: categories[0].labels, weights };
-  return { spec: adapters[0], weights, encoder: { model: encoder.model, fingerprint: fingerprintOf(encoder) }, head };
+  return { spec: adapters[0], weights, encoder: { model: encoder.model, fingerprint: getFingerprint(encoder) }, head };
 }
 
 /** The adapters under `adapters.from`, once they are known to fit this experiment. */
@@ -53,13 +53,13 @@ async function readAdapter(folder: string): Promise<TrainedAdapter> {
 export function checkSameEncoder(folder: string, made: TrainedAdapter['encoder'], wanted: EncoderReference): void {
   const shortName = (model = ''): string => basename(model).toLowerCase();
   const same = made.fingerprint
-    ? made.fingerprint === fingerprintOf(wanted)
+    ? made.fingerprint === getFingerprint(wanted)
     : !isRandom(wanted) && shortName(made.model) === shortName(wanted.model);
   if (same) return;
   const madeOn = `${made.model ?? 'an encoder that it does not name'}${made.fingerprint ? ` (${made.fingerprint})` : ''}`;
   const ifRenamed = made.fingerprint ? '' : ' If only the name differs, correct model_name in adapter_config.json.';
   throw new UserError(
-    `${folder} was made on another encoder: ${madeOn}, not ${wanted.model} (${fingerprintOf(wanted)}). ` +
+    `${folder} was made on another encoder: ${madeOn}, not ${wanted.model} (${getFingerprint(wanted)}). ` +
       `Use that encoder, or train the adapter again.${ifRenamed}`,
   );
 }

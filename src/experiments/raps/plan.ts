@@ -1,7 +1,7 @@
 import { decisiveTraining } from '../../config/common.ts';
 import type { RapsConfig } from '../../config/raps.ts';
 import { fromFile } from '../../engine/parameters.ts';
-import { fingerprintOf } from '../../formats/encoder-reference.ts';
+import { getFingerprint } from '../../formats/encoder-reference.ts';
 import type { RunPlan } from '../../training/run-folder.ts';
 import { fetchData, findEncoderFor, type StartingModel, startingModel, withMadeSplits } from '../inputs.ts';
 import type { Pretrained } from '../pretrained.ts';
@@ -36,7 +36,7 @@ export async function planRaps(config: RapsConfig, out?: string): Promise<RapsPl
   const identity = {
     task: config.task,
     seed,
-    encoder: { weights: fingerprintOf(pretrained.reference), max_length: encoder.max_length },
+    encoder: { weights: getFingerprint(pretrained.reference), max_length: encoder.max_length },
     data: { descriptions, split: paths.validation ? undefined : split },
     files: hashes,
     init_from: start?.hash,

@@ -5,6 +5,7 @@ import { notice } from '../../progress.ts';
 import { removeLast } from '../../training/checkpoints.ts';
 import { train } from '../../training/loop.ts';
 import { type Metrics, RunFolder } from '../../training/run-folder.ts';
+import { warnIfUnimproved } from '../../training/unimproved.ts';
 import { warnOf } from '../data-warnings.ts';
 import { writeTrainedRows } from '../trained-rows.ts';
 import { prepareSplits } from './data.ts';
@@ -19,6 +20,7 @@ export async function trainRaps(config: RapsConfig, out: string, device: DeviceC
   using run = new RunFolder<RapsMetrics>(out, plan.run);
   if (run.finished) {
     notice(`${out} has already finished.`);
+    warnIfUnimproved(out);
     removeLast(out);
     return run.metrics;
   }

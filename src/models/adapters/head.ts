@@ -7,7 +7,8 @@ import { Dense, LayerNorm } from '../../engine/layers.ts';
 import type { Declare } from '../../engine/parameters.ts';
 import type { OnDevice } from '../../engine/program.ts';
 import type { HostArray, Tensor } from '../../engine/tensor.ts';
-import { type Architecture, familyOf } from '../../formats/architecture.ts';
+import type { Architecture } from '../../formats/architecture.ts';
+import { parameterPrefix } from '../encoder/bert.ts';
 
 /** The states of each text side by side, for heads that read every token. */
 export interface TokenGrid {
@@ -54,7 +55,7 @@ export function adapterHead(name: string, architecture: Architecture): HeadLayou
 /** The head of transformers' `…ForSequenceClassification`. BERT's starts with the pretrained pooler. */
 export function stockHead(architecture: Architecture): HeadLayout {
   const rate = headDropout(architecture);
-  return familyOf(architecture) === 'bert'
+  return parameterPrefix(architecture) === 'bert'
     ? { hidden: BERT_POOLER, output: 'classifier', inputDropout: 0, hiddenDropout: rate }
     : { hidden: 'classifier.dense', output: 'classifier.out_proj', inputDropout: rate, hiddenDropout: rate };
 }

@@ -7,7 +7,7 @@ import { Dense, LayerNorm } from '../../engine/layers.ts';
 import { add, gatherRows } from '../../engine/ops.ts';
 import { type Declare, normal } from '../../engine/parameters.ts';
 import { type HostArray, scope, type Tensor } from '../../engine/tensor.ts';
-import { type Architecture, familyOf, firstPosition } from '../../formats/architecture.ts';
+import type { Architecture } from '../../formats/architecture.ts';
 import { type Lanes, SelfAttention } from './attention.ts';
 
 export interface Sublayer {
@@ -29,7 +29,9 @@ export interface Pass {
 }
 
 export function layerPaths(architecture: Architecture): string[] {
-  return range(architecture.num_hidden_layers).map((index) => `${familyOf(architecture)}.encoder.layer.${index}`);
+  return range(architecture.num_hidden_layers).map(
+    (index) => `${parameterPrefix(architecture)}.encoder.layer.${index}`,
+  );
 }
 
 export class Embeddings {
@@ -40,7 +42,7 @@ export class Embeddings {
 
   constructor(declare: Declare, architecture: Architecture) {
     const { hidden_size: width, initializer_range: deviation } = architecture;
-    const path = `${familyOf(architecture)}.embeddings`;
+    const path = `${parameterPrefix(architecture)}.embeddings`;
     const table = (name: string, rows: number): Table =>
       declare.table(`${path}.${name}_embeddings.weight`, [rows, width], normal(deviation));
     const words = table('word', architecture.vocab_size);
@@ -109,4 +111,14 @@ function residualBlock(path: string, dense: Dense, norm: LayerNorm, dropoutRate:
     const sum = add(output, input);
     return norm.apply(hook?.({ path, output, sum, norm }) ?? sum);
   };
+}
+
+/** The first part of every parameter's name. */
+export function parameterPrefix(architecture: Architecture): 'bert' | 'roberta' {
+  return architecture.model_type === 'bert' ? 'bert' : 'roberta';
+}
+
+/** RoBERTa counts positions from one past its padding id. */
+export function firstPosition(architecture: Architecture): number {
+  return parameterPrefix(architecture) === 'bert' ? 0 : (architecture.pad_token_id ?? 1) + 1;
 }

@@ -22,7 +22,7 @@ export type Entities = 'markers' | 'spans';
  */
 export function markerIds(tokenizer: Tokenizer, entities?: Entities): number[] {
   if (entities === 'spans') return [...'[]{}'].map((bracket) => tokenizer.encodeWord(bracket).at(-1) as number);
-  const unused = range(4).flatMap((index) => tokenizer.idOf(`[unused${index}]`) ?? []);
+  const unused = range(4).flatMap((index) => tokenizer.findId(`[unused${index}]`) ?? []);
   return unused.length === 4 ? unused : range(4).map((index) => tokenizer.size + index);
 }
 
