@@ -1,10 +1,10 @@
 // What one cell of a label column holds.
 import JSON5 from 'json5';
 import { isObject, type JsonObject } from './json.ts';
-import { isBlank, isList, parseList } from './labels.ts';
+import { isBlank, isList, labelKey, parseList } from './labels.ts';
 
 const YES = /^(1([.,]0+)?(e\+0+)?|true|vrai|verdadero|yes|y|oui|s[ií]|x|✓|✔)$/;
-const NO = /^(0([.,]0+)?(e\+0+)?|false|faux|falso|no|n|non|n\/?a|-)$/;
+const NO = /^(0([.,]0+)?(e\+0+)?|false|faux|falso|no|n|non|n\/a|-)$/;
 /** As Spark and Java print a list. */
 const UNQUOTED_LIST = /^\s*\[(?=[^'"\]]*\p{L})([^'"\]]*)\]\s*$/u;
 const NUMBER_LIST = /^\s*\[([\d.,\s]*\d[\d.,\s]*)\]\s*$/;
@@ -58,9 +58,14 @@ function parseObject(literal: string): LabelCell {
   }
 }
 
-/** A column's cells. Those such as `Water-1;Health-0` are flags if every one of them has the same names. */
-export function parseLabelColumn(column: unknown[]): LabelCell[] {
-  const cells = column.map(parseLabelCell);
+/**
+ * A column's cells. Those such as `Water-1;Health-0` are flags if every one of them has the same names.
+ * `known` are the keys of labels, which may include one that looks blank, such as `NA`.
+ */
+export function parseLabelColumn(column: unknown[], known: Set<string> = new Set()): LabelCell[] {
+  const isKnown = (cell: unknown): cell is string =>
+    typeof cell === 'string' && isBlank(cell) && known.has(labelKey(cell));
+  const cells = column.map((cell): LabelCell => (isKnown(cell) ? { kind: 'typed', text: cell } : parseLabelCell(cell)));
   const flagged: LabelCell[] = [];
   let firstNames: string | undefined;
   for (const cell of cells) {

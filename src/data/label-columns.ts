@@ -104,7 +104,10 @@ function readOwnColumn(table: Table, request: CategoryRequest): Omit<CategoryLab
   const { file, rows, notes } = table;
   const { name, listed, separator } = request;
   const known = new Set([...(listed ?? []), ...(request.known ?? [])].map(labelKey));
-  const cells = parseLabelColumn(rows.map((row) => getCell(row, name)));
+  const cells = parseLabelColumn(
+    rows.map((row) => getCell(row, name)),
+    known,
+  );
   if (cells.some(({ kind }) => kind === 'flags') && cells.every(({ kind }) => kind === 'flags' || kind === 'blank')) {
     return readFlags(rows, dropScales(table, cells, known));
   }

@@ -1,9 +1,9 @@
 import JSON5 from 'json5';
 
-/** What pandas, databases and spreadsheets write in an empty cell. */
-const BLANK = /^\s*(nan|null|<na>|#n\/a)?\s*$/i;
+/** What pandas, R, databases and spreadsheets write in an empty cell. */
+const BLANK = /^\s*(nan?|null|<na>|#n\/a)?\s*$/i;
 /** Ways to say "no label", HumSet's among them. */
-const NO_LABEL = /^(none|n\/?a|not_mapped|unknown|\p{Pd}+)$/iu;
+const NO_LABEL = /^(none|n\/a|not_mapped|unknown|\p{Pd}+)$/iu;
 
 const LIST_OPENING = /^\s*(\[|[({]\s*['"]|\(\)|\{\})/;
 const LIST = /^[[({](.*)[\])}]$/s;

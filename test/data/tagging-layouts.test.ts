@@ -169,8 +169,8 @@ describe('columns of 0 and 1', () => {
 
 describe('rows that nobody has tagged', () => {
   test.each([
-    ['names', 'id,text,labels\n7,a,Food\n8,b,\n9,c,NaN\n'],
-    ['crosses', 'id,text,Food\n7,a,x\n8,b,\n9,c,\n'],
+    ['names', 'id,text,labels\n7,a,Food\n8,b,NA\n9,c,NaN\n'],
+    ['crosses', 'id,text,Food\n7,a,x\n8,b,\n9,c,NA\n'],
   ])('a blank among %s is asked about', async (_, content) => {
     const path = file('blank.csv', content);
     await expect(read(path)).rejects.toThrow(/blank in 2 of 3 rows.*\n.*blank_rows=skip\n.*blank_rows=negative/);
@@ -248,7 +248,7 @@ describe('rows that nobody has tagged', () => {
     const path = csv(words.map((labels, index) => ({ text: `t${index}`, labels })));
     const readAll = async (options?: LabelOptions) => (await read(path, options)).flatMap(([, labels]) => labels);
     expect(await readAll()).toEqual(['Severe']);
-    expect(await readAll({ labels: { labels: ['Severe', 'None'] } })).toEqual(['Severe', 'None', 'none']);
+    expect(await readAll({ labels: { labels: ['Severe', 'None', 'NA'] } })).toEqual(['Severe', 'None', 'none', 'NA']);
   });
 });
 
