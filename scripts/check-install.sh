@@ -13,7 +13,8 @@ esac
 
 cd "$folder"
 echo '{ "type": "module" }' > package.json
-npm install --no-audit --no-fund "$source"
+npm install --no-audit --no-fund --allow-git=root "$source" 2>&1 | tee install.log
+if grep -q 'npm warn' install.log; then echo "npm install printed a warning." >&2 && exit 1; fi
 npx --no raps train --config tiny --json > raps.json
 npx --no humset fuse --heads single --json > humset.json
 

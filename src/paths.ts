@@ -8,4 +8,9 @@ export const packageRoot: string = fileURLToPath(new URL('..', import.meta.url))
 /** Where the native library and downloaded data sets are kept. */
 export const cacheFolder: string = envPaths('raps-humset', { suffix: '' }).cache;
 
-export const packageVersion: string = JSON.parse(readFileSync(join(packageRoot, 'package.json'), 'utf8')).version;
+const manifest = JSON.parse(readFileSync(join(packageRoot, 'package.json'), 'utf8'));
+
+export const packageVersion: string = manifest.version;
+
+/** The optional peers in package.json. npm leaves them out, and set-up fetches them without their install scripts. */
+export const peerVersions: Record<string, string> = manifest.peerDependencies;

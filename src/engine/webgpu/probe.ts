@@ -1,10 +1,10 @@
 import { execFile } from 'node:child_process';
 import { createRequire } from 'node:module';
-import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import { messageOf } from '../../errors.ts';
+import { ExplainedError, messageOf } from '../../errors.ts';
+import { notice } from '../../progress.ts';
+import { DAWN, findDawn } from './dawn.ts';
 
-export const DAWN = 'webgpu';
 export const TFJS_WEBGPU = '@tensorflow/tfjs-backend-webgpu';
 export const ADAPTER_OPTIONS: GPURequestAdapterOptions = { powerPreference: 'high-performance' };
 
@@ -27,13 +27,20 @@ const PROBE_SCRIPT = `
 
 /** Asks Dawn from a child process, where its complaints are not heard and a faulty driver can crash or hang safely. */
 export async function probeAdapter(): Promise<Probe> {
-  let dawn: string;
   try {
     require.resolve(TFJS_WEBGPU);
-    dawn = pathToFileURL(require.resolve(DAWN)).href;
   } catch {
-    return missing(`it needs the optional packages ${DAWN} and ${TFJS_WEBGPU}. Install again with --include=optional`);
+    return missing(`it needs the optional package ${TFJS_WEBGPU}. Install again with --include=optional`);
   }
+  let dawn: string | undefined;
+  try {
+    dawn = await findDawn();
+  } catch (error) {
+    if (!(error instanceof ExplainedError)) throw error;
+    notice(error.message);
+    return missing(`the ${DAWN} package could not be set up. Fix the cause above`);
+  }
+  if (!dawn) return missing(`no GPU was found. For a software adapter, run \`npm install ${DAWN}\``);
   try {
     const { stdout } = await promisify(execFile)(
       process.execPath,

@@ -3,8 +3,9 @@ import tf from '@tensorflow/tfjs-core';
 import { ExplainedError } from '../../errors.ts';
 import type { Backend } from '../backend.ts';
 import { WebGpuBackend } from './backend.ts';
+import { findDawn } from './dawn.ts';
 import { adaptLibrary, type WebGpuLibrary } from './library.ts';
-import { ADAPTER_OPTIONS, DAWN, TFJS_WEBGPU } from './probe.ts';
+import { ADAPTER_OPTIONS, TFJS_WEBGPU } from './probe.ts';
 
 const TILED_MATMUL = 3;
 
@@ -28,7 +29,7 @@ export async function startWebGpu(): Promise<Backend> {
 }
 
 async function requestAdapter(): Promise<GPUAdapter> {
-  const dawn: { create(options: string[]): GPU; globals: object } = await import(DAWN);
+  const dawn: { create(options: string[]): GPU; globals: object } = await import((await findDawn()) as string);
   const gpu = dawn.create([]);
   Object.assign(globalThis, dawn.globals);
   // The library looks for it here, and Dawn shuts down once nothing refers to it.
