@@ -7,7 +7,7 @@ test('titles, initials, decimals and single line breaks end no sentence', () => 
   expect(splitSentences(sentences.join(''))).toEqual(sentences);
 });
 
-test('no character is lost or added', () => {
+test('no character is lost or added', async () => {
   const piece = fc.constantFrom(
     ...'.!?"\'()«»。… \n\r\t\u00a0😀é1',
     'Mr.',
@@ -18,7 +18,7 @@ test('no character is lost or added', () => {
     'a@b.org',
   );
   const texts = fc.array(piece, { size: 'medium' }).map((pieces) => pieces.join(''));
-  fc.assert(
+  await fc.assert(
     fc.property(texts, (text) => splitSentences(text).join('') === text),
     { seed: 1, numRuns: 2000 },
   );

@@ -304,12 +304,12 @@ describe('labels typed into one cell', () => {
     expect(split(cells, [], mark)[0]).toHaveLength(2);
   });
 
-  test('any separator gives the lists back, once each label has stood alone', () => {
+  test('any separator gives the lists back, once each label has stood alone', async () => {
     const labels = ['Health', 'Food', SYSTEMS, 'Impact->Driver', 'Shock/Event'];
     const rows = fc.uniqueArray(fc.shuffledSubarray(labels, { minLength: 2 }), { selector: String });
     const property = fc.property(rows, fc.constantFrom(',', ', ', '; ', '|', '\n', '#'), (lists, separator) => {
       expect(split([...labels, ...lists.map((list) => list.join(separator))]).slice(labels.length)).toEqual(lists);
     });
-    fc.assert(property, { seed: 1 });
+    await fc.assert(property, { seed: 1 });
   });
 });
