@@ -57,14 +57,14 @@ export function tensorFile(file: FileBytes, tensors: ReadonlyMap<string, StoredT
       if (!decode) {
         throw new UserError(`${file.path} has no floating-point tensor "${name}". Check that it is the right file.`);
       }
-      const tensor = rows ? partOf(whole, rows) : whole;
+      const tensor = rows ? selectRows(whole, rows) : whole;
       const stored = decode(file.read(tensor.position, span(tensor) * ELEMENT_BYTES[tensor.type]));
       return { shape: [...tensor.shape], data: inRowMajorOrder(stored, tensor) };
     },
   };
 }
 
-function partOf({ type, shape, strides, position }: StoredTensor, { start, count }: RowRange): StoredTensor {
+function selectRows({ type, shape, strides, position }: StoredTensor, { start, count }: RowRange): StoredTensor {
   if (start < 0 || start + count > shape[0]) throw new RangeError(`[${shape}] has no ${count} rows from row ${start}`);
   return { type, shape: shape.with(0, count), strides, position: position + start * strides[0] * ELEMENT_BYTES[type] };
 }
