@@ -17,7 +17,16 @@ export interface LoadOptions {
 
 export interface TaggerOptions extends LoadOptions {
   /** By default, the best on validation. */
-  model?: 'baseline' | 'adapters' | 'single' | 'multi' | 'scalearn-single' | 'scalearn-multi' | 'branched' | 'joint';
+  model?:
+    | 'baseline'
+    | 'adapters'
+    | 'single'
+    | 'multi'
+    | 'scalearn-single'
+    | 'scalearn-multi'
+    | 'branched'
+    | 'joint'
+    | 'probe';
   /** The folder or weights file of the frozen encoder, if it has been moved since training. */
   encoder?: string;
 }

@@ -5,6 +5,8 @@ export interface Tags {
   labels: Record<string, string[]>;
   /** By category and label. */
   probabilities: Record<string, Record<string, number>>;
+  /** With `--explain`: by category and label, the words that each given label rests on, strongest first. */
+  words?: Record<string, Record<string, string[]>>;
 }
 
 export interface RelationPrediction {

@@ -32,10 +32,9 @@ async function report(
       : (await import('../report/humset-report.ts')).humsetReport(findTrials<ExperimentMetrics>(task, folder), control);
 
   const { writeReport } = await import('../report/write.ts');
-  const { asText } = await import('../report/table-formats.ts');
+  const { asNotedText } = await import('../report/table-formats.ts');
   const page = await writeReport(content, out);
-  await print(
-    content.comparisons.map(({ title, head, rows, note }) => `${asText(title, head, rows)}\n${note}`).join('\n\n'),
-  );
+  const tables = content.isOneModel && content.opening ? [content.opening] : content.comparisons;
+  await print(tables.map(asNotedText).join('\n\n'));
   notice(`\nOpen ${shellPath(page)}. Its tables and figures are beside it.`);
 }

@@ -21,16 +21,17 @@ export const humsetSchema = z.strictObject({
   ...commonKeys,
   encoder: encoderSchema.extend({ max_length: encoderSchema.shape.max_length.default(100) }),
   data: z.strictObject({
-    train: path,
+    train: path.optional(),
     validation: path.optional(),
     test: path.optional(),
     split: z
       .strictObject({ validation: share.default(0.1), test: share.or(z.literal(0)).default(0.1), seed: splitSeed })
       .prefault({}),
     ...labelReadingSchema.shape,
+    label_file: path.optional(),
     max_train_rows: count.optional(),
   }),
-  method: z.enum(['baseline', 'adapters', 'branched', 'joint']).default('adapters'),
+  method: z.enum(['baseline', 'adapters', 'branched', 'joint', 'probe', 'auto']).default('adapters'),
   training: trainingSchema.optional(),
   baseline: z.strictObject({ training: trainingSchema.optional() }).prefault({}),
   branched: z
@@ -70,7 +71,7 @@ const ADAPTER_TRAINING: Training = {
   ...TRAINING_DEFAULTS,
 };
 
-const DEFAULTS: Record<HumsetConfig['method'] | 'fusion', Training> = {
+const DEFAULTS: Record<'baseline' | 'adapters' | 'fusion' | 'branched' | 'joint', Training> = {
   // As in the code released with HumSet.
   baseline: {
     ...ADAPTER_TRAINING,

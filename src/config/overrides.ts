@@ -64,7 +64,7 @@ function nodeNaming(document: Document, key: string[]): unknown {
 
 /** On the command line these are taken as typed, even where YAML would read a number or a comment. */
 const TEXT_KEY =
-  /^(data\.(train|validation|test|relations|text|document|encoding|sheet|columns\.\w+)|encoder\.(model|revision|weights)|init_from)$/;
+  /^(data\.(train|validation|test|relations|label_file|text|document|encoding|sheet|columns\.\w+)|encoder\.(model|revision|weights)|init_from)$/;
 
 export function overrideLayer(assignment: string): Layer {
   const place = `--set ${assignment}`;
@@ -95,7 +95,7 @@ function yamlOrExplain(place: string, read: () => unknown): unknown {
 }
 
 const PATH_KEY =
-  /^(data\.(train|validation|test|relations|trained_on)|encoder\.(model|weights)|init_from|adapters\.from)$/;
+  /^(data\.(train|validation|test|relations|label_file|trained_on)|encoder\.(model|weights)|init_from|adapters\.from)$/;
 
 /** Paths are relative to the file that names them. */
 function withAbsolutePaths(settings: Settings, folder: string): Settings {

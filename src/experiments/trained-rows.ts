@@ -24,7 +24,7 @@ interface Lineage {
   encoder: EncoderConfig;
   init_from?: string;
   adapters?: { from: string[] };
-  data: { train: string };
+  data: { train?: string };
 }
 
 /** How to find the rows of a run from version 0.1.0, which kept no record of them. */
@@ -133,7 +133,7 @@ async function recoverRows<Config extends Lineage>(
   { train, files, readRows }: Recovery<Config>,
 ): Promise<string[]> {
   const wanted = readMetrics(folder)?.data.train;
-  for (const reference of [train ?? [], files ?? [], config.data.train].flat()) {
+  for (const reference of [train ?? [], files ?? [], config.data.train ?? []].flat()) {
     const path = await fetchDataFile(reference).catch((error) => {
       if (!(error instanceof ExplainedError)) throw error;
     });

@@ -1,13 +1,12 @@
 import { join } from 'node:path';
 import { type DeviceChoice, startEngine } from '../engine/devices.ts';
-import { fromFile, ParameterSet } from '../engine/parameters.ts';
+import { fromFile, ParameterSet, type WeightSource } from '../engine/parameters.ts';
 import { UserError } from '../errors.ts';
 import { readDescription, type TaggerDescription } from '../experiments/humset/saved-tagger.ts';
-import { type ExperimentMetrics, type ModelSummary, summariseModels } from '../experiments/humset/summary.ts';
+import { type ExperimentMetrics, rankModels, summariseModels } from '../experiments/humset/summary.ts';
 import { openEncoderWeights } from '../experiments/pretrained.ts';
 import { readArchitecture } from '../formats/architecture.ts';
 import { loadTokenizer } from '../formats/tokenizer.ts';
-import { meanMacroF1 } from '../models/adapters/metrics.ts';
 import { MODEL_NAMES, type ModelName, RECIPES } from '../models/adapters/recipes.ts';
 import { hasFrozenEncoder, Tagger } from '../models/adapters/tagger.ts';
 import { TextMaker } from '../models/adapters/texts.ts';
@@ -47,11 +46,7 @@ export function chooseModel(
     return { name: stageModel, parts: [savedTagger(run)], encoder };
   }
 
-  const coverage = ({ results }: ModelSummary): number => Object.keys(results.validation).length;
-  const quality = ({ results }: ModelSummary): number => meanMacroF1(results.validation);
-  const ranked = (Object.entries(summariseModels(run, categories)) as [ModelName, ModelSummary][]).sort(
-    ([, a], [, b]) => coverage(b) - coverage(a) || quality(b) - quality(a),
-  );
+  const ranked = rankModels(summariseModels(run, categories));
   const chosen = ranked.find(([name]) => (model ? name === model : candidates.includes(name)));
   if (!chosen) {
     const remedy =
@@ -59,7 +54,10 @@ export function chooseModel(
     throw new UserError(`${run} has no finished ${model ?? candidates.join(' or ')} model. ${remedy}`);
   }
   const [name, summary] = chosen;
-  if (!model) notice(`Using the "${name}" model, the best on validation. --model picks another.`);
+  if (!model && ranked.length > 1) notice(`Using the "${name}" model, the best on validation. --model picks another.`);
+  if (Object.values(summary.results.test ?? summary.results.validation)[0].rows === 0) {
+    notice('This model was made from the names of its labels alone, and is unscored.');
+  }
   const missing = categories.filter((category) => !Object.hasOwn(summary.results.validation, category));
   if (missing.length > 0) notice(`The "${name}" model has not been trained for: ${missing.join(', ')}.`);
   return { name, parts: summary.folders.map((folder) => savedTagger(join(run, folder))), encoder };
@@ -68,6 +66,16 @@ export function chooseModel(
 function savedTagger(runFolder: string): SavedTagger {
   const model = bestModel(runFolder);
   return { ...model, description: readDescription(model.folder) };
+}
+
+/** The encoder's weights as they were before the model was trained. */
+export async function openPretrainedWeights({
+  parts: [{ folder, description }],
+  encoder,
+}: ChosenModel): Promise<WeightSource> {
+  const reference = description.encoder;
+  const weightsFile = await findFrozenWeights(reference, folder, encoder);
+  return (await openEncoderWeights({ reference, architecture: readArchitecture(folder), weightsFile })).source;
 }
 
 /** The taggers of one model, ready to run. */
@@ -81,21 +89,13 @@ export class LoadedModel implements Disposable {
   }
 
   /** The parts of a model agree on the encoder and on how text is read, so the first speaks for all. */
-  static async load({ parts, encoder: movedTo }: ChosenModel, device: DeviceChoice): Promise<LoadedModel> {
+  static async load(chosen: ChosenModel, device: DeviceChoice): Promise<LoadedModel> {
+    const { parts } = chosen;
     await startEngine(device);
     const [{ folder, description }] = parts;
     const architecture = readArchitecture(folder);
     const frozen = new ParameterSet();
-    const reference = description.encoder;
-    const pretrained = hasFrozenEncoder(description)
-      ? (
-          await openEncoderWeights({
-            reference,
-            architecture,
-            weightsFile: await findFrozenWeights(reference, folder, movedTo),
-          })
-        ).source
-      : undefined;
+    const pretrained = hasFrozenEncoder(description) ? await openPretrainedWeights(chosen) : undefined;
     const encoder =
       pretrained && RECIPES[description.model].encoder === 'frozen'
         ? new Encoder(frozen.from(pretrained, 'frozen'), architecture)

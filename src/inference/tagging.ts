@@ -1,32 +1,36 @@
 import { dirname } from 'node:path';
 import { groupsOfStream } from '../collections.ts';
 import type { LabelReading } from '../config/reading.ts';
-import type { Row } from '../data/columns.ts';
 import type { Answered } from '../data/prediction-files.ts';
-import { readTexts } from '../data/unlabelled-text.ts';
+import { readTexts, type TextRow } from '../data/unlabelled-text.ts';
 import { type DeviceChoice, type Runtime, startEngine } from '../engine/devices.ts';
 import { quoted, warning } from '../experiments/data-warnings.ts';
+import { type CategoryOutcomes, summariseOutcomes } from '../experiments/humset/outcomes.ts';
 import { readScoredRows, type ScoredFileRequest } from '../experiments/humset/scored-file.ts';
 import { unknownLabels } from '../models/adapters/categories.ts';
 import { outcomesOn, Split, score } from '../models/adapters/evaluation.ts';
+import { findKeyWords } from '../models/adapters/explanation.ts';
 import type { Scores } from '../models/adapters/metrics.ts';
 import type { ModelName } from '../models/adapters/recipes.ts';
 import type { Tokens } from '../models/adapters/tagger.ts';
+import type { Watch } from '../models/encoder/batches.ts';
 import type { Tags } from '../predictions.ts';
 import { notice } from '../progress.ts';
 import { chooseModel, LoadedModel, type ModelRequest } from './saved-model.ts';
 
-interface Request extends ModelRequest {
+export interface TaggingRequest extends ModelRequest {
   device: DeviceChoice;
   /** The column that holds the text; by default, the one used in training. */
   text?: string;
   reading?: LabelReading;
 }
 
-export type EvaluationRequest = Request & ScoredFileRequest;
+export type EvaluationRequest = TaggingRequest & ScoredFileRequest;
 
-export interface PredictionRequest extends Request {
+export interface PredictionRequest extends TaggingRequest {
   input: string;
+  /** Adds the words behind each label. */
+  explain?: boolean;
 }
 
 export interface EvaluationMetrics {
@@ -39,7 +43,9 @@ export interface EvaluationMetrics {
 /** Enough to sort into full batches of similar length, and few enough that memory stays flat. */
 const PASSAGES_AT_ONCE = 1024;
 
-export async function evaluateHumset(request: EvaluationRequest): Promise<EvaluationMetrics> {
+export async function evaluateHumset(
+  request: EvaluationRequest,
+): Promise<EvaluationMetrics & { outcomes: CategoryOutcomes[] }> {
   const chosen = chooseModel(request);
   using model = await LoadedModel.load(chosen, request.device);
   const categories = model.taggers.flatMap(({ tagger }) => tagger.spec.categories);
@@ -56,19 +62,28 @@ export async function evaluateHumset(request: EvaluationRequest): Promise<Evalua
     model.texts,
   );
   let scores: Scores = {};
+  const kept: CategoryOutcomes[] = [];
   for (const { tagger, thresholds } of model.taggers) {
-    scores = { ...scores, ...score(tagger, await outcomesOn(tagger, split, { label: 'Scoring' }), thresholds) };
+    const outcomes = await outcomesOn(tagger, split, { label: 'Scoring' });
+    scores = { ...scores, ...score(tagger, outcomes, thresholds) };
+    kept.push(...summariseOutcomes(tagger.spec.categories, { rows, outcomes }, thresholds));
   }
-  return { task: 'humset', model: chosen.name, runtime: await startEngine(request.device), results: { eval: scores } };
+  return {
+    task: 'humset',
+    model: chosen.name,
+    runtime: await startEngine(request.device),
+    results: { eval: scores },
+    outcomes: kept,
+  };
 }
 
 export async function* predictHumset(request: PredictionRequest): AsyncGenerator<Answered<Tags>> {
   const chosen = chooseModel(request);
   using model = await LoadedModel.load(chosen, request.device);
-  async function* tokenised(): AsyncGenerator<{ row: Row; passages: Tokens[] }> {
+  async function* tokenised(): AsyncGenerator<TextRow & { passages: Tokens[] }> {
     const options = { text: request.text, likelyText: chosen.parts[0].description.text, ...request.reading };
     for await (const { row, text } of readTexts(request.input, options)) {
-      yield { row, passages: model.texts.passages(text) };
+      yield { row, text, passages: model.texts.passages(text) };
     }
   }
   for await (const group of groupsOfStream(tokenised(), PASSAGES_AT_ONCE, ({ passages }) => passages.length || 1)) {
@@ -76,15 +91,45 @@ export async function* predictHumset(request: PredictionRequest): AsyncGenerator
       model,
       group.map(({ passages }) => passages),
     );
-    yield* group.map(({ row }, index) => ({ row, answer: answers[index] }));
+    for (const [index, { row, text }] of group.entries()) {
+      const answer = answers[index];
+      yield { row, answer: request.explain ? { ...answer, words: await explainTags(model, text, answer) } : answer };
+    }
   }
 }
 
+/** By category and label, the words behind each label that a text was given. */
+export async function explainTags(
+  model: LoadedModel,
+  text: string,
+  { labels }: Tags,
+): Promise<Required<Tags>['words']> {
+  const given = Object.entries(labels).flatMap(([category, own]) => own.map((label) => ({ category, label })));
+  async function scoreTexts(texts: string[]): Promise<number[][]> {
+    const tags = await tagRows(
+      model,
+      texts.map((each) => model.texts.passages(each)),
+    );
+    return tags.map(({ probabilities }) => given.map(({ category, label }) => probabilities[category][label]));
+  }
+  const words = (given.length > 0 ? await findKeyWords(text, given.length, scoreTexts) : []).values();
+  return Object.fromEntries(
+    Object.entries(labels).map(([category, own]) => [
+      category,
+      Object.fromEntries(own.map((label) => [label, words.next().value ?? []])),
+    ]),
+  );
+}
+
 /** A row is its passages, so an empty row has no labels. */
-export async function tagRows({ taggers }: Pick<LoadedModel, 'taggers'>, rows: Tokens[][]): Promise<Tags[]> {
+export async function tagRows(
+  { taggers }: Pick<LoadedModel, 'taggers'>,
+  rows: Tokens[][],
+  watch?: Watch,
+): Promise<Tags[]> {
   const answers = rows.map((): { name: string; labels: string[]; probabilities: Record<string, number> }[] => []);
   for (const { tagger, thresholds } of taggers) {
-    for (const [row, byCategory] of (await tagger.highestProbabilities(rows)).entries()) {
+    for (const [row, byCategory] of (await tagger.highestProbabilities(rows, watch)).entries()) {
       for (const [category, { name, labels }] of tagger.spec.categories.entries()) {
         const highest = byCategory[category];
         answers[row].push({

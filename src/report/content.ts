@@ -24,8 +24,12 @@ export interface Figure extends Part {
 
 export interface Report {
   title: string;
-  /** These are printed too. */
+  /** What someone who uses the model needs to know first. */
+  opening?: Table;
+  /** These are printed too, unless the run is of one model and has an opening. */
   comparisons: Table[];
   figures: Figure[];
   details: Table[];
+  /** Whether it compares nothing, so that the scores and curves are of minor interest. */
+  isOneModel?: boolean;
 }

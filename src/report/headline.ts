@@ -10,5 +10,6 @@ export function headlineOf(metrics: Metrics): string {
   if (metrics.task === 'raps')
     return describeScore('validation', (metrics as Required<RapsMetrics>).results.validation);
   const { validation, test } = (metrics as Required<ExperimentMetrics>).results;
-  return `${test ? 'test' : 'validation'} macro F1 ${meanMacroF1(test ?? validation).toFixed(3)}`;
+  const f1 = meanMacroF1(test ?? validation);
+  return Number.isNaN(f1) ? 'unscored' : `${test ? 'test' : 'validation'} macro F1 ${f1.toFixed(3)}`;
 }

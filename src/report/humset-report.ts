@@ -2,8 +2,9 @@ import { basename, join } from 'node:path';
 import { mean } from '../collections.ts';
 import type { HumsetConfig } from '../config/humset.ts';
 import { type CategoryOutcomes, type Mistake, readOutcomes } from '../experiments/humset/outcomes.ts';
-import type { ExperimentMetrics, ModelSummary } from '../experiments/humset/summary.ts';
-import type { Scores } from '../models/adapters/metrics.ts';
+import { type ExperimentMetrics, type ModelSummary, rankModels } from '../experiments/humset/summary.ts';
+import { meanMacroF1, type Scores } from '../models/adapters/metrics.ts';
+import { RECIPES } from '../models/adapters/recipes.ts';
 import { heatMap, lineChart } from './charts.ts';
 import { comparisonTables, type Measurement } from './comparison.ts';
 import type { Figure, Report, Table } from './content.ts';
@@ -11,6 +12,7 @@ import { type Curve, lossFigure, readCurve } from './curves.ts';
 import { publishedMacroF1 } from './published.ts';
 import { nameOf, storedConfig, type Trial } from './scored-runs.ts';
 import { macroF1Contributions, macroPrecisionContributions, meanByItem } from './statistics.ts';
+import { tabulateModelTrust } from './trust-table.ts';
 
 const MEAN = 'mean of all';
 
@@ -29,19 +31,38 @@ interface Model extends Trial<ExperimentMetrics> {
 }
 
 export function humsetReport(trials: Trial<ExperimentMetrics>[], control?: string): Report {
-  const models = trials.map(modelOf);
+  const all = trials.map(modelOf);
+  const models = all.filter(({ scores }) => !Number.isNaN(meanMacroF1(scores)));
   const variants = [...Map.groupBy(models, ({ variant }) => nameOf(variant))];
-  const curves = models.flatMap(({ folder, summary, variant }) =>
-    summary.folders.map((stage) => readCurve(join(folder, stage), basename(stage), nameOf(variant))),
-  );
+  const curves = models
+    .filter(({ metrics }) => RECIPES[metrics.model ?? 'adapters'].settings)
+    .flatMap(({ folder, summary, variant }) =>
+      summary.folders.map((stage) => readCurve(join(folder, stage), basename(stage), nameOf(variant))),
+    );
   return {
     title: 'HumSet',
+    opening: tabulateOpening(all),
+    isOneModel: all.length === 1 && RECIPES[all[0].metrics.model ?? 'adapters'].averages === 'present',
     comparisons: [...Map.groupBy(models, ({ split }) => split)].flatMap(([split, own]) =>
       MEASURES.flatMap((measure) => compareModels(own, split, measure, control)),
     ),
-    figures: [f1Figure(curves), lossFigure(curves), ...variants.flatMap(([name, own]) => attentionFigure(name, own))],
+    figures: [
+      ...(curves.length > 0 ? [f1Figure(curves), lossFigure(curves)] : []),
+      ...variants.flatMap(([name, own]) => attentionFigure(name, own)),
+    ],
     details: variants.map(([name, own]) => labelTable(name, own)),
   };
+}
+
+/** For the model that `predict` would use. A sweep has no such model. */
+function tabulateOpening(models: Model[]): Table | undefined {
+  const [{ folder, metrics }] = models;
+  if (models.some((model) => model.folder !== folder)) return undefined;
+  const [[name, summary], ...others] = rankModels(metrics.models ?? {});
+  const table = tabulateModelTrust(folder, summary);
+  return others.length > 0
+    ? { ...table, note: `This is the "${name}" model, the best on validation.\n${table.note}` }
+    : table;
 }
 
 function modelOf(trial: Trial<ExperimentMetrics>): Model {
@@ -62,15 +83,17 @@ function modelOf(trial: Trial<ExperimentMetrics>): Model {
 function compareModels(models: Model[], split: string, measure: (typeof MEASURES)[number], control?: string): Table[] {
   const measurements = models.flatMap(({ variant, config, metrics, scores, outcomes }): Measurement[] => {
     const shared = { variant, seed: config.seed, sample: metrics.data[split] };
-    const own = outcomes.map(({ category, labels }) => ({
-      ...shared,
-      column: category,
-      contributions: measure.contributions(labels, scores[category].rows),
-    }));
+    const own = outcomes.flatMap(({ category, labels }) => {
+      const { rows, absent = [] } = scores[category];
+      const averaged = labels.filter(({ label }) => !absent.includes(label));
+      return averaged.length > 0
+        ? { ...shared, column: category, contributions: measure.contributions(averaged, rows) }
+        : [];
+    });
     // A mean over some of the categories would not be comparable.
     const whole =
-      own
-        .map(({ column }) => column)
+      outcomes
+        .map(({ category }) => category)
         .sort()
         .join() === metrics.categories?.toSorted().join();
     const contributions = meanByItem(own.map((each) => each.contributions));

@@ -6,7 +6,7 @@ const STYLE = `
 body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: #fff; max-width: 76rem; margin: 2rem auto; padding: 0 1rem }
 h2, summary { font-size: 1.15rem; font-weight: 600; margin: 2rem 0 0.25rem }
 summary { cursor: pointer }
-p { color: #555; margin: 0.25rem 0 0.75rem }
+p { white-space: pre-line; color: #555; margin: 0.25rem 0 0.75rem }
 div { overflow-x: auto }
 img { max-width: 100% }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
@@ -15,7 +15,14 @@ th, td { border-bottom: 1px solid #ddd; padding: 0.3rem 0.75rem; text-align: rig
 `;
 
 /** One page with no scripts and no links to other files. `drawings` has each figure's SVG. */
-export function pageOf({ title, comparisons, figures, details }: Report, drawings: string[]): string {
+export function pageOf(report: Report, drawings: string[]): string {
+  const { title, opening, comparisons, figures, details, isOneModel } = report;
+  const toSection = (table: Table): VNode => h('section', null, h('h2', null, table.title), tableOf(table));
+  const research = [
+    ...comparisons.map(toSection),
+    ...figures.map((figure, index) => figureOf(figure, drawings[index])),
+  ];
+  const folded = research.length > 0 && h('details', null, h('summary', null, 'Macro scores and training'), research);
   const page = h(
     'html',
     { lang: 'en' },
@@ -31,9 +38,10 @@ export function pageOf({ title, comparisons, figures, details }: Report, drawing
       'body',
       null,
       h('h1', null, `${title} report`),
-      comparisons.map((table) => h('section', null, h('h2', null, table.title), tableOf(table))),
-      figures.map((figure, index) => figureOf(figure, drawings[index])),
+      opening && toSection(opening),
+      !isOneModel && research,
       details.map((table) => h('details', null, h('summary', null, table.title), tableOf(table))),
+      isOneModel && folded,
     ),
   );
   return `<!doctype html>\n${render(page)}\n`;

@@ -5,11 +5,17 @@ import escapeLatex from 'escape-latex';
 import { markdownTable } from 'markdown-table';
 import type { Table } from './content.ts';
 
-export function asText(title: string, head: string[], rows: string[][]): string {
-  const colAligns = head.map((_, column): TerminalTable.HorizontalAlignment => (column === 0 ? 'left' : 'right'));
+export function asText(title: string, head: string[], rows: string[][], textColumns = 1): string {
+  const colAligns = head.map(
+    (_, column): TerminalTable.HorizontalAlignment => (column < textColumns ? 'left' : 'right'),
+  );
   const drawn = new TerminalTable({ head, colAligns, style: { head: [], border: [], compact: true } });
   drawn.push(...rows);
   return `${title}\n${drawn}`;
+}
+
+export function asNotedText({ title, head, rows, textColumns, note }: Table): string {
+  return `${asText(title, head, rows, textColumns)}\n${note}`;
 }
 
 export function asMarkdown({ title, note, head, rows, textColumns }: Table): string {
@@ -38,7 +44,7 @@ export function asLatex({ title, note, head, rows, textColumns }: Table): string
   return [
     '\\begin{table}',
     '\\centering',
-    `\\caption{${escaped(`${title}. ${note}`)}}`,
+    `\\caption{${escaped(`${title}. ${note.replaceAll('\n', ' ')}`)}}`,
     `\\begin{tabular}{${head.map((_, column) => (column < textColumns ? textColumn : 'r')).join('')}}`,
     '\\toprule',
     line(head),

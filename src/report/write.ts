@@ -20,7 +20,7 @@ export async function writeReport(report: Report, out: string): Promise<string> 
   const drawings = await Promise.all(report.figures.map(({ chart }) => svgOf(chart)));
   write(PAGE_FILE, pageOf(report, drawings));
   for (const [index, { name }] of report.figures.entries()) write(`${name}.svg`, drawings[index]);
-  for (const table of [...report.comparisons, ...report.details]) {
+  for (const table of [report.opening ?? [], ...report.comparisons, ...report.details].flat()) {
     write(`${table.name}.md`, asMarkdown(table));
     write(`${table.name}.csv`, asCsv(table));
     write(`${table.name}.tex`, asLatex(table));

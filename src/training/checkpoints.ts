@@ -58,13 +58,15 @@ interface Resumption<Results> {
   last?: { state: LastState; moments: TensorFile };
 }
 
+type Saved<Results> = Pick<Task<Results>, 'parameters' | 'describeModel'>;
+
 /** A run's best/ and last/. */
 export class Checkpoints<Results> {
   private readonly best: string;
   private readonly last: string;
-  private readonly task: Task<Results>;
+  private readonly task: Saved<Results>;
 
-  constructor(runFolder: string, task: Task<Results>) {
+  constructor(runFolder: string, task: Saved<Results>) {
     this.task = task;
     this.best = join(runFolder, 'best');
     this.last = join(runFolder, 'last');

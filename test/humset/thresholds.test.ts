@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { mean, range } from '../../src/collections.ts';
 import { Random } from '../../src/engine/random.ts';
 import { measure } from '../../src/models/adapters/metrics.ts';
-import { pooledThresholds, separateThresholds } from '../../src/models/adapters/thresholds.ts';
+import { expectedThresholds, pooledThresholds, separateThresholds } from '../../src/models/adapters/thresholds.ts';
 
 const sigmoid = (logit) => 1 / (1 + Math.exp(-logit));
 
@@ -28,4 +28,34 @@ test.each([0, -2, 2])('with logits that are off by %d, pooled thresholds do bett
 test('a threshold is half of the best F1 where no shift does better, and 0.5 for a label that never occurs', () => {
   const rows = [1, 1, 0].map((truth) => ({ truth: [truth, 0], probabilities: [0.9, 0.1] }));
   expect(pooledThresholds([rows])).toEqual([[expect.closeTo(0.4), 0.5]]);
+});
+
+const CATEGORIES = [{ name: 'all', labels: range(30).map(String) }];
+
+test.each([
+  ['pooled', pooledThresholds],
+  ['expected', expectedThresholds],
+])('%s thresholds do not flood rows with a label that was not learned', (_, rule) => {
+  const guess = (seed, rows) => {
+    const random = new Random(seed);
+    return range(rows).map(() => ({
+      truth: range(30).map(() => Number(random.uniform() < 0.05)),
+      probabilities: range(30).map(() => sigmoid(-3 + 0.1 * random.normal())),
+    }));
+  };
+  const unseen = guess('unseen', 2000);
+  const findWorstShare = ([thresholds]) =>
+    Math.max(
+      ...thresholds.map((at, label) => mean(unseen.map(({ probabilities }) => Number(probabilities[label] >= at)))),
+    );
+  expect(findWorstShare(separateThresholds([guess(0, 600)]))).toBeGreaterThan(0.8);
+  expect(findWorstShare(rule([guess(0, 600)], CATEGORIES))).toBeLessThan(3 * 0.05);
+});
+
+test('expected thresholds come near the best ones for true probabilities, and are the default without rows', () => {
+  const unseen = simulated('unseen', 20_000, 0);
+  const scoreAt = ([thresholds]) => measure(unseen, thresholds).averages.macro_f1;
+  const best = scoreAt(separateThresholds([unseen]));
+  expect(scoreAt(expectedThresholds([simulated(1, 1000, 0)], CATEGORIES))).toBeGreaterThan(best - 0.04);
+  expect(expectedThresholds([[]], CATEGORIES)[0][0]).toBeCloseTo(0.25);
 });

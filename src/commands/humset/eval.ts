@@ -19,8 +19,12 @@ export const evalCommand: Command = withReadingOptions(new Command('eval'))
   .action(async (options: EvaluationRequest & ResultOptions & ReadingOptions) => {
     const { evaluateHumset } = await import('../../inference/tagging.ts');
     const { scoreTable } = await import('./score-tables.ts');
-    const metrics = await evaluateHumset({ ...options, reading: await parseLabelReading(options) });
-    await (options.json
-      ? printJson(metrics)
-      : print(scoreTable(metrics.model, basename(options.data), metrics.results.eval)));
+    const { outcomes, ...metrics } = await evaluateHumset({ ...options, reading: await parseLabelReading(options) });
+    if (options.json) return printJson(metrics);
+    const { tabulateTrust } = await import('../../report/trust-table.ts');
+    const { asNotedText } = await import('../../report/table-formats.ts');
+    const [name, scores] = [basename(options.data), metrics.results.eval];
+    await print(
+      `${scoreTable(metrics.model, name, scores)}\n\n${asNotedText(tabulateTrust(outcomes, scores, `of ${name}`))}`,
+    );
   });

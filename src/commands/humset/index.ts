@@ -4,6 +4,8 @@ import { evalCommand } from './eval.ts';
 import { exportCommand } from './export.ts';
 import { fuseCommand } from './fuse.ts';
 import { predictCommand } from './predict.ts';
+import { reviewCommand } from './review.ts';
+import { suggestCommand } from './suggest.ts';
 import { trainCommand } from './train.ts';
 
 await runProgram('humset', 'Multi-label tagging of humanitarian text with adapters and AdapterFusion', [
@@ -12,5 +14,7 @@ await runProgram('humset', 'Multi-label tagging of humanitarian text with adapte
   fuseCommand,
   evalCommand,
   predictCommand,
+  reviewCommand,
+  suggestCommand,
   exportCommand,
 ]);

@@ -4,7 +4,7 @@ import { deviceOption, runOption } from '../options.ts';
 import { parseLabelReading, type ReadingOptions, withReadingOptions } from '../reading-options.ts';
 import { type PredictionOptions, withPredictionOptions, writePredictions } from '../write-predictions.ts';
 import { encoderOption, modelOption, textOption } from './model-options.ts';
-import { LabelTally, listTagCells } from './tag-output.ts';
+import { LabelTally, listTagCells, readInputAgain } from './tag-output.ts';
 
 export const predictCommand: Command = withPredictionOptions(
   withReadingOptions(new Command('predict'))
@@ -12,16 +12,15 @@ export const predictCommand: Command = withPredictionOptions(
     .addOption(runOption())
     .requiredOption('--input <file>', 'rows of text, a report, a folder of reports, or - for stdin'),
 )
+  .option('--explain', 'add the words behind each label; this takes a pass for each word')
   .addOption(modelOption())
   .addOption(encoderOption())
   .addOption(textOption())
   .addOption(deviceOption())
   .action(async (options: PredictionRequest & PredictionOptions & ReadingOptions) => {
     const { predictHumset } = await import('../../inference/tagging.ts');
-    const { readRows } = await import('../../data/records.ts');
-    const { mayBeDocument } = await import('../../data/documents.ts');
     const reading = await parseLabelReading(options);
-    const rows = mayBeDocument(options.input) ? undefined : () => readRows(options.input, reading);
+    const rows = await readInputAgain(options.input, reading);
     const tally = new LabelTally();
     const answers = tally.watch(predictHumset({ ...options, reading }));
     await writePredictions({ answers, cellsOf: listTagCells, rows }, options);

@@ -1,8 +1,10 @@
 import type { ExperimentMetrics, ModelSummary } from '../../experiments/humset/summary.ts';
 import { type Averages, meanMacroF1, type Scores } from '../../models/adapters/metrics.ts';
-import { asText } from '../../report/table-formats.ts';
+import { RECIPES } from '../../models/adapters/recipes.ts';
+import { asNotedText, asText } from '../../report/table-formats.ts';
+import { tabulateModelTrust, UNSCORED } from '../../report/trust-table.ts';
 
-const figure = (value: number | undefined): string => value?.toFixed(3) ?? '';
+const figure = (value: number | undefined): string => (Number.isFinite(value) ? (value as number).toFixed(3) : '');
 
 /** One model's macro scores by category, with F1 by language where the rows have more than one. */
 export function scoreTable(model: string, split: string, scores: Scores): string {
@@ -22,13 +24,19 @@ export function scoreTable(model: string, split: string, scores: Scores): string
   );
 }
 
+/** The published models get their macro scores, and the models for users' own rows a verdict on each label. */
+export function describeExperiment(folder: string, metrics: ExperimentMetrics): string {
+  const { model = 'adapters', models = {} } = metrics;
+  if (RECIPES[model].averages === 'all') return experimentTables(metrics);
+  const trust = tabulateModelTrust(folder, models[model] as ModelSummary);
+  if (trust.note === UNSCORED) return UNSCORED;
+  return [...(Object.keys(models).join() === 'probe' ? [] : [experimentTables(metrics)]), asNotedText(trust)].join(
+    '\n\n',
+  );
+}
+
 /** The model just trained in detail, then every model of the experiment side by side. */
-export function experimentTables({
-  model = 'adapters',
-  results,
-  models = {},
-  categories = [],
-}: ExperimentMetrics): string {
+function experimentTables({ model = 'adapters', results, models = {}, categories = [] }: ExperimentMetrics): string {
   const split = results?.test ? 'test' : 'validation';
   const summaries: ModelSummary[] = Object.values(models);
   const scores = summaries.map((summary) => new Map(Object.entries(summary.results[split] ?? {})));

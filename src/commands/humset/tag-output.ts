@@ -1,4 +1,6 @@
+import type { Row } from '../../data/columns.ts';
 import type { Answered } from '../../data/prediction-files.ts';
+import type { FileOptions } from '../../data/records.ts';
 import type { Tags } from '../../predictions.ts';
 import { notice } from '../../progress.ts';
 
@@ -7,10 +9,31 @@ export function roundProbability(probability: number): number {
   return Number(probability.toFixed(3));
 }
 
+/** Undefined for documents, whose rows all have the same columns, and which are slow to read twice. */
+export async function readInputAgain(
+  input: string,
+  reading: FileOptions,
+): Promise<(() => AsyncIterable<Row>) | undefined> {
+  const { mayBeDocument } = await import('../../data/documents.ts');
+  const { readRows } = await import('../../data/records.ts');
+  return mayBeDocument(input) ? undefined : () => readRows(input, reading);
+}
+
+export function listLabelCells({ labels }: Tags): Record<string, string> {
+  return Object.fromEntries(Object.entries(labels).map(([category, own]) => [`predicted ${category}`, own.join('; ')]));
+}
+
 /** A row's columns in a spreadsheet. */
-export function listTagCells({ labels, probabilities }: Tags): Record<string, string | number> {
+export function listTagCells(tags: Tags): Record<string, string | number> {
+  const { words = {}, probabilities } = tags;
   return Object.fromEntries([
-    ...Object.entries(labels).map(([category, names]) => [`predicted ${category}`, names.join('; ')]),
+    ...Object.entries(listLabelCells(tags)),
+    ...Object.entries(words).map(([category, byLabel]) => [
+      `words for ${category}`,
+      Object.entries(byLabel)
+        .map(([label, own]) => `${label}: ${own.join(', ')}`)
+        .join('; '),
+    ]),
     ...Object.entries(probabilities).flatMap(([category, byLabel]) =>
       Object.entries(byLabel).map(([label, value]) => [`p(${category}/${label})`, roundProbability(value)]),
     ),

@@ -3,7 +3,7 @@ import type { HumsetConfig } from '../../config/humset.ts';
 import { fromFile, fromSeed, ParameterSet, type WeightSource } from '../../engine/parameters.ts';
 import type { Architecture } from '../../formats/architecture.ts';
 import type { AdapterSpec } from '../../models/adapters/adapter.ts';
-import { type Category, slugOf } from '../../models/adapters/categories.ts';
+import { type Category, describeLabels, slugOf } from '../../models/adapters/categories.ts';
 import { BERT_POOLER } from '../../models/adapters/head.ts';
 import { labelAttentionStart, labelVectors } from '../../models/adapters/label-attention.ts';
 import { RECIPES, type Recipe } from '../../models/adapters/recipes.ts';
@@ -97,11 +97,7 @@ export class TaggerBuilder implements Disposable {
   }: LabelledCorpus): Promise<(category: Category) => WeightSource> {
     using parameters = new ParameterSet();
     const encoder = new Encoder(parameters.from(this.weights.source, 'frozen'), this.architecture);
-    const vectors = await labelVectors(
-      encoder,
-      texts,
-      categories.flatMap((category) => category.labels),
-    );
+    const vectors = await labelVectors(encoder, texts, categories.flatMap(describeLabels));
     const starts = new Map(
       categories.map((category) => [
         category,

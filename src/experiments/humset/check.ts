@@ -9,9 +9,14 @@ import { TaggerBuilder } from './builder.ts';
 import { readCorpus } from './corpus.ts';
 import { corpusFindings } from './findings.ts';
 import { originOf, planExperiment } from './plan.ts';
+import { estimateProbe } from './probe-training.ts';
 import { taggingTask } from './task.ts';
 
-export async function checkHumset(given: HumsetConfig, model: ModelName, device: DeviceChoice): Promise<CheckReport> {
+export async function checkHumset(
+  given: HumsetConfig,
+  model: ModelName | 'auto',
+  device: DeviceChoice,
+): Promise<CheckReport> {
   const plan = await planExperiment(given, model);
   const { config, pretrained } = plan;
   const corpus = await readCorpus(plan);
@@ -26,6 +31,10 @@ export async function checkHumset(given: HumsetConfig, model: ModelName, device:
   for (const stages of Map.groupBy(plan.stages, ({ model }) => model).values()) {
     const [stage] = stages;
     using tagger = await builder.build(stage, corpus);
+    if (!stage.training) {
+      estimates.push(await estimateProbe(tagger, corpus));
+      continue;
+    }
     const settings = { ...config, label: stage.folder, training: stage.training };
     const task = taggingTask(tagger, corpus, { ...settings, runFolder: '', origin: originOf(plan) });
     const pace = await measurePace(task, settings, validation.rows, (sample) =>

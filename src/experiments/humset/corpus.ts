@@ -6,6 +6,7 @@ import { Split } from '../../models/adapters/evaluation.ts';
 import { TextMaker } from '../../models/adapters/texts.ts';
 import { tokenizerOf } from '../pretrained.ts';
 import type { TrainedRows } from '../trained-rows.ts';
+import { addDescriptions } from './listed-labels.ts';
 import type { ExperimentPlan } from './plan.ts';
 import { configuredLabels } from './stages.ts';
 import type { Corpus } from './task.ts';
@@ -17,22 +18,17 @@ export interface LabelledCorpus extends Corpus {
 }
 
 /** Labels are those of the config, or else of the whole training file; and those of the run that it continues. */
-export async function readCorpus({
-  config,
-  paths,
-  categories: names,
-  ...plan
-}: ExperimentPlan): Promise<LabelledCorpus> {
+export async function readCorpus({ config, categories: names, ...plan }: ExperimentPlan): Promise<LabelledCorpus> {
   const inherited = (name: string): string[] => plan.inherited.find((each) => each.name === name)?.labels ?? [];
-  const { train, validation, test, inherited: inheritedRows } = await plan.readRows();
+  const { train, validation, test, file, inherited: inheritedRows } = await plan.readRows();
   const categories = names.map((name, column) => {
     const own = configuredLabels(config, name) ?? labelsIn(train, column);
-    return { name, labels: joinLabels(name, inherited(name), own, paths.train) };
+    return { name, labels: joinLabels(name, inherited(name), own, file.file) };
   });
   const texts = new TextMaker(tokenizerOf(plan.pretrained), config.encoder.max_length);
   return {
     texts,
-    categories,
+    categories: await addDescriptions(categories, config.data),
     inheritedRows,
     train: new Split(new Random(config.seed, 'sample').upTo(train, config.data.max_train_rows), names, texts),
     validation: new Split(validation, names, texts),

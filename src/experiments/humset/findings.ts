@@ -20,7 +20,7 @@ export function corpusFindings(corpus: LabelledCorpus, maxLength: number): Findi
     const sample = new Random('lengths').upTo(rows, LENGTH_SAMPLE);
     return {
       rows: rows.length,
-      truncated: mean(sample.map(({ text }) => Number(corpus.texts.passages(text).length > 1))),
+      truncated: mean(sample.map(({ text }) => Number(corpus.texts.passages(text).length > 1))) || 0,
     };
   };
   const splits = Object.fromEntries(namedSplits(corpus).map(([name, split]) => [name, measureSplit(split)]));
@@ -83,13 +83,13 @@ function categoryFindings(
       ),
       ...warning(
         `${subject} in fewer than ${RARE_BELOW} training rows`,
-        where(({ train }) => train < RARE_BELOW),
+        where(({ train }) => train < RARE_BELOW && corpus.train.rows.length > 0),
         'They will be learnt poorly, or forgotten.',
       ),
       ...warning(
         `${subject} in no validation row`,
-        where(({ validation }) => validation === 0),
-        'They score 0, and keep the threshold 0.5.',
+        where(({ validation }) => validation === 0 && corpus.validation.rows.length > 0),
+        'They cannot be scored there, and the published models count them as 0.',
       ),
       ...unknown.flatMap(({ split, names }) =>
         warning(`${subject} in ${split} that the model will not have`, names.map(quoted), 'They are left out.'),

@@ -1,7 +1,9 @@
 // What a finished run keeps for `report`, which then needs neither the data nor the model.
 import { join } from 'node:path';
 import { range } from '../../collections.ts';
+import type { LabelledRow } from '../../data/labelled-text.ts';
 import { readJson, writeJson } from '../../files.ts';
+import type { Category } from '../../models/adapters/categories.ts';
 import type { Outcome } from '../../models/adapters/metrics.ts';
 
 const OUTCOMES_FILE = 'outcomes.json';
@@ -26,10 +28,37 @@ export interface LabelOutcomes {
 export interface CategoryOutcomes {
   category: string;
   labels: LabelOutcomes[];
+  /** Where rows name their documents: for each row, the first row of its document. */
+  documents?: number[];
 }
 
-export const writeOutcomes = (run: string, categories: CategoryOutcomes[]): void =>
-  writeJson(join(run, OUTCOMES_FILE), categories, 'compact');
+export interface ScoredRows {
+  rows: LabelledRow[];
+  /** By category and row. */
+  outcomes: Outcome[][];
+}
+
+export function keepOutcomes(run: string, categories: Category[], scored: ScoredRows, thresholds: number[][]): void {
+  writeJson(join(run, OUTCOMES_FILE), summariseOutcomes(categories, scored, thresholds), 'compact');
+}
+
+export function summariseOutcomes(
+  categories: Category[],
+  { rows, outcomes }: ScoredRows,
+  thresholds: number[][],
+): CategoryOutcomes[] {
+  const texts = rows.map(({ text }) => text);
+  const byDocument = Map.groupBy(range(rows.length), (row) => rows[row].document);
+  const documents = rows.some(({ document }) => document)
+    ? rows.map(({ document }, row) => (document ? (byDocument.get(document) as number[])[0] : row))
+    : undefined;
+  return categories.map(({ name, labels }, index) => ({
+    category: name,
+    labels: labelOutcomes(labels, outcomes[index], thresholds[index], texts),
+    documents,
+  }));
+}
+
 export const readOutcomes = (run: string): CategoryOutcomes[] => readJson(join(run, OUTCOMES_FILE));
 
 export function labelOutcomes(

@@ -1,6 +1,7 @@
 import { globSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { HumsetConfig } from '../../config/humset.ts';
+import type { LabelledFile } from '../../data/labelled-text.ts';
 import { UserError } from '../../errors.ts';
 import { getFingerprint } from '../../formats/encoder-reference.ts';
 import { type Category, checkCategoryNames } from '../../models/adapters/categories.ts';
@@ -9,6 +10,7 @@ import { checkFolderServes, type RunPlan, readMetrics } from '../../training/run
 import { fetchData, findEncoderFor, type StartingModel, startingModel, withMadeSplits } from '../inputs.ts';
 import type { Pretrained } from '../pretrained.ts';
 import { isEarlierRun, listStartingFolders, readRunConfig } from '../trained-rows.ts';
+import { settleModel, suitsProbe } from './automatic-method.ts';
 import { type DataPaths, type ExperimentRows, readExperimentRows } from './rows.ts';
 import { readDescription } from './saved-tagger.ts';
 import { checkAreCategories, type Stage, stagesFor } from './stages.ts';
@@ -26,6 +28,7 @@ type FoundData = HumsetConfig['data'] & { text: string; categories: string[] };
 export interface ExperimentPlan {
   /** With the columns that were found in the file. */
   config: HumsetConfig & { data: FoundData };
+  model: ModelName;
   run: RunPlan;
   stages: PlannedStage[];
   paths: DataPaths;
@@ -38,11 +41,18 @@ export interface ExperimentPlan {
 }
 
 /** Finds every input, and refuses any stage's folder that holds something else, before anything is trained. */
-export async function planExperiment(given: HumsetConfig, model: ModelName, out?: string): Promise<ExperimentPlan> {
-  const { train, validation, test, split, document, max_train_rows } = given.data;
-  const { paths, hashes } = await fetchData({ train, validation, test });
-  const { data, readRows, rows } = await planRows(given, paths, out);
-  const config = { ...given, data };
+export async function planExperiment(
+  given: HumsetConfig,
+  wanted: ModelName | 'auto',
+  out?: string,
+): Promise<ExperimentPlan> {
+  const { train, validation, test, label_file, split, document, max_train_rows } = given.data;
+  const { paths, hashes } = await fetchData({ train, validation, test, label_file });
+  const settled = wanted === 'auto' ? settleModel(given, out) : wanted;
+  checkInputs(given, settled);
+  const { data, readRows, rows } = await planRows(given, paths, settled, out);
+  const model = settled ?? (rows?.crossValidates ? 'probe' : 'joint');
+  const config = { ...given, data, ...(wanted === 'auto' && { method: model as 'probe' | 'joint' }) };
   const { text, categories } = data;
   checkCategoryNames(categories);
   checkAreCategories('data.labels', Object.keys(config.data.labels ?? {}), categories);
@@ -57,7 +67,11 @@ export async function planExperiment(given: HumsetConfig, model: ModelName, out?
     data: { text, max_train_rows, ...(!validation && { split, document }) },
     ...(rows && { reading: pickReading(data), scored: rows.scored }),
   };
-  const named = withMadeSplits(hashes, split, rows?.isAdjusted ? rows.scored : undefined);
+  const named = withMadeSplits(
+    hashes,
+    rows?.crossValidates ? { validation: 'folds', seed: split.seed } : split,
+    rows?.isAdjusted ? rows.scored : undefined,
+  );
   const run: RunPlan = { task: 'humset', encoder: pretrained.reference, data: named, identity };
   if (out) checkFolderServes(out, run);
 
@@ -76,16 +90,31 @@ export async function planExperiment(given: HumsetConfig, model: ModelName, out?
     );
   }
   const inherited = stages.flatMap(({ start }) => (start ? readDescription(start.folder).categories : []));
-  return { config, run, stages, paths, readRows, categories, inherited, pretrained, imported };
+  return { config, model, run, stages, paths, readRows, categories, inherited, pretrained, imported };
+}
+
+function checkInputs({ data }: HumsetConfig, model: ModelName = 'probe'): void {
+  if (!data.train && (model !== 'probe' || !(data.label_file || data.labels))) {
+    throw new UserError(
+      'data.train is missing. Name a file of labelled rows or, for the probe, a list of labels as data.label_file.',
+    );
+  }
+  if (data.label_file && model !== 'probe' && model !== 'joint') {
+    throw new UserError(
+      `data.label_file: the "${model}" model does not read descriptions. Use the probe or the joint model.`,
+    );
+  }
 }
 
 /** Reads the data, unless `out` is a run from version 0.1.0. That keeps its own reading, and may have nothing left to train. */
 async function planRows(
   config: HumsetConfig,
   paths: DataPaths,
+  model: ModelName | undefined,
   out?: string,
 ): Promise<{ data: FoundData; readRows(): Promise<ExperimentRows>; rows?: ExperimentRows }> {
-  const starts = listStartingFolders(config);
+  // The probe takes no weights from the run that it continues.
+  const starts = listStartingFolders(model === 'probe' ? { ...config, init_from: undefined } : config);
   const known = config.init_from ? listCategories(config.init_from) : [];
   if (isEarlierRun(out)) {
     const { text, categories = [], labels } = readRunConfig<{ data: FoundData }>(out).data;
@@ -94,7 +123,9 @@ async function planRows(
     const lineage = { starts: [...starts, out], known: [...known, ...listCategories(out)] };
     return { data, readRows: () => readExperimentRows(data, paths, lineage) };
   }
-  const rows = await readExperimentRows(config.data, paths, { starts, known });
+  const crossValidates = ({ rows }: LabelledFile): boolean =>
+    model ? model === 'probe' : suitsProbe(rows, config.data.max_train_rows);
+  const rows = await readExperimentRows(config.data, paths, { starts, known, crossValidates });
   const { text, categories, labels } = rows.file;
   return { data: { ...config.data, text, categories, labels }, readRows: async () => rows, rows };
 }

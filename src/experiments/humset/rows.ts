@@ -12,8 +12,9 @@ import { type Category, labelsIn } from '../../models/adapters/categories.ts';
 import { notice } from '../../progress.ts';
 import { describeSplits, digestScored, leaveOutScored, leaveOutTrained, type Splits } from '../splitting.ts';
 import { fingerprint, type Recovery, readTrainedRows, type TrainedRows } from '../trained-rows.ts';
+import { readLabelsAlone } from './listed-labels.ts';
 import { readOutcomes } from './outcomes.ts';
-import { splitRows } from './splits.ts';
+import { FOLDS, splitRows } from './splits.ts';
 
 const MAX_LABELS_LISTED = 12;
 
@@ -28,20 +29,30 @@ export interface ExperimentRows extends Splits<LabelledRow[]> {
   scored: string;
   /** Whether those are other rows than the files and the split's settings give by themselves. */
   isAdjusted: boolean;
+  /** Whether the model needs no rows to be held out. Then `validation` is empty unless a file is given for it. */
+  crossValidates: boolean;
+}
+
+export interface RowRequest {
+  /** The folders whose weights training starts from. */
+  starts: string[];
+  known: Category[];
+  crossValidates?(file: LabelledFile): boolean;
 }
 
 export function fingerprintRow({ text }: { text: string }): string {
   return fingerprint(textKey(text));
 }
 
-/** Reads and splits the files, and says what it has read. `starts` are the folders whose weights training starts from. */
+/** Reads and splits the files, and says what it has read. */
 export async function readExperimentRows(
   data: HumsetConfig['data'],
   paths: DataPaths,
-  { starts, known }: { starts: string[]; known: Category[] },
+  { starts, known, ...request }: RowRequest,
 ): Promise<ExperimentRows> {
-  const file = await readLabelledFile(paths.train, data, known);
-  notice(describeFile(file));
+  const file = paths.train ? await readLabelledFile(paths.train, data, known) : await readLabelsAlone(data);
+  if (paths.train) notice(describeFile(file));
+  const crossValidates = request.crossValidates?.(file) ?? false;
   const { categories, labels } = file;
   const found = categories.map((name, column) => ({ name, labels: labelsIn(file.rows, column) }));
   async function readOther(path: string): Promise<LabelledRow[]> {
@@ -58,19 +69,24 @@ export async function readExperimentRows(
   const wasTrained = (row: LabelledRow): boolean => inherited.size > 0 && inherited.has(fingerprintRow(row));
   const parts: Splits<LabelledRow[]> = paths.validation
     ? { train: file.rows, validation: await readOther(paths.validation) }
-    : splitRows(paths.train, file.rows, shares, wasTrained);
+    : crossValidates
+      ? { train: file.rows, validation: [] }
+      : splitRows(file.file, file.rows, shares, wasTrained);
   const test = paths.test ? await readOther(paths.test) : parts.test;
 
   const keepUnseen = (rows: LabelledRow[], key: 'validation' | 'test'): LabelledRow[] =>
-    leaveOutTrained(paths[key] ?? paths.train, rows, wasTrained);
+    rows.length > 0 ? leaveOutTrained(paths[key] ?? file.file, rows, wasTrained) : rows;
   const held = { validation: keepUnseen(parts.validation, 'validation'), test: test && keepUnseen(test, 'test') };
   const scored = new Set([...held.validation, ...(held.test ?? [])].map(fingerprintRow));
-  const splits = { train: leaveOutScored(paths.train, parts.train, (row) => scored.has(fingerprintRow(row))), ...held };
+  const isScored = (row: LabelledRow): boolean => scored.has(fingerprintRow(row));
+  const splits = { train: paths.train ? leaveOutScored(paths.train, parts.train, isScored) : [], ...held };
 
   const by = file.rows.some((row) => row.document)
     ? 'Split by document'
     : 'Split by text, as no column names documents';
-  notice(describeSplits(paths.validation ? 'Rows' : by, splits, ({ length }) => length));
+  if (splits.validation.length > 0)
+    notice(describeSplits(paths.validation ? 'Rows' : by, splits, ({ length }) => length));
+  else if (paths.train) notice(`${by}: ${FOLDS} folds to score the model, which then learns from all of them.`);
   const moved = paths.validation ? 0 : file.rows.filter(wasTrained).length;
   if (moved > 0) notice(`  The starting model has trained on ${counted(moved, 'row')}, which stay in training.`);
   const lost = parts.validation.length + (test?.length ?? 0) - splits.validation.length - (splits.test?.length ?? 0);
@@ -78,6 +94,7 @@ export async function readExperimentRows(
     ...splits,
     file,
     inherited,
+    crossValidates,
     scored: digestScored(splits, (rows) => rows.map(fingerprintRow)),
     isAdjusted: moved + lost > 0 || (!paths.validation && file.notes.length > 0),
   };

@@ -5,24 +5,22 @@ import { UserError } from '../../errors.ts';
 import { inSeededOrder, linkedGroups, type Splits } from '../splitting.ts';
 
 type Shares = HumsetConfig['data']['split'];
+type Linkable = Pick<LabelledRow, 'text' | 'document'>;
+
+export const FOLDS = 5;
 
 /**
  * Rows with one document or one text stay on one side, which is training if any of them `wasTrained`.
  * Each part keeps the file's order.
  */
-export function splitRows<Row extends Pick<LabelledRow, 'text' | 'document'>>(
+export function splitRows<Row extends Linkable>(
   path: string,
   rows: Row[],
   shares: Shares,
   wasTrained: (row: Row) => boolean = () => false,
 ): Splits<Row[]> {
-  const linked = linkedGroups(rows, ({ text, document }) => [
-    ...(document ? [`document ${document}`] : []),
-    ...(text.trim() || !document ? [`text ${labelKey(text)}`] : []),
-  ]);
-  const groups = inSeededOrder([...linked], ([key]) => key, shares.seed)
-    .map(([, group]) => group)
-    .filter((group) => !group.some(wasTrained));
+  const linked = groupRows(rows, shares.seed);
+  const groups = linked.filter((group) => !group.some(wasTrained));
   if (groups.length === 0) {
     throw new UserError(
       `${path}: the starting model has trained on every document or text, so none is left to score. ` +
@@ -36,7 +34,7 @@ export function splitRows<Row extends Pick<LabelledRow, 'text' | 'document'>>(
   const test = takeFrom(groups.filter(([row]) => !validation.has(row)).reverse(), shares.test * size);
   if (validation.size + test.size === rows.length) {
     throw new UserError(
-      `${path} has ${linked.size} separate documents or texts, too few to split. Add more, or give data.validation.`,
+      `${path} has ${linked.length} separate documents or texts, too few to split. Add more, or give data.validation.`,
     );
   }
   return {
@@ -44,6 +42,26 @@ export function splitRows<Row extends Pick<LabelledRow, 'text' | 'document'>>(
     validation: rows.filter((row) => validation.has(row)),
     test: test.size > 0 ? rows.filter((row) => test.has(row)) : undefined,
   };
+}
+
+/** Each row's fold for cross-validation. Rows with one document or one text share a fold. */
+export function assignFolds(rows: Linkable[], seed: number): number[] {
+  const sizes: number[] = Array(FOLDS).fill(0);
+  const folds = new Map<Linkable, number>();
+  for (const group of groupRows(rows, seed).sort((a, b) => b.length - a.length)) {
+    const smallest = sizes.indexOf(Math.min(...sizes));
+    sizes[smallest] += group.length;
+    for (const row of group) folds.set(row, smallest);
+  }
+  return rows.map((row) => folds.get(row) as number);
+}
+
+function groupRows<Row extends Linkable>(rows: Row[], seed: number): Row[][] {
+  const linked = linkedGroups(rows, ({ text, document }) => [
+    ...(document ? [`document ${document}`] : []),
+    ...(text.trim() || !document ? [`text ${labelKey(text)}`] : []),
+  ]);
+  return inSeededOrder([...linked], ([key]) => key, seed).map(([, group]) => group);
 }
 
 /** The first groups that hold `target` rows. One far larger than that is passed over, unless all are. */

@@ -13,7 +13,8 @@ export interface Stage {
   folder: string;
   /** The categories that it predicts. */
   categories: string[];
-  training: Training;
+  /** The probe has none. */
+  training?: Training;
   /** For a fusion, the stages that train its adapters. */
   fuses: Stage[];
   /** For the branched model, the categories of each branch. */
@@ -23,7 +24,7 @@ export interface Stage {
 }
 
 /** What `train` makes of a config or, with `heads`, what `fuse` does. */
-export function nameModel({ method, fusion }: HumsetConfig, heads?: Heads): ModelName {
+export function nameModel({ method, fusion }: HumsetConfig, heads?: Heads): ModelName | 'auto' {
   if (!heads) return method;
   return fusion.type === 'scalearn' ? `scalearn-${heads}` : heads;
 }
@@ -36,7 +37,8 @@ export function stagesFor(
   imported: ImportedAdapter[],
 ): Stage[] {
   function stage(name: ModelName, predicted: string[], settings: object, fuses: Stage[] = []): Stage {
-    const training = trainingOf(config, RECIPES[name].settings);
+    const block = RECIPES[name].settings;
+    const training = block && trainingOf(config, block);
     const labels = predicted.map((category) => configuredLabels(config, category) ?? null);
     const { seed, evaluation } = config;
     return {
@@ -50,7 +52,7 @@ export function stagesFor(
         categories: predicted,
         labels,
         seed,
-        training: decisiveTraining(training),
+        training: training && decisiveTraining(training),
         evaluation,
         ...settings,
       },

@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import { sum } from '../../collections.ts';
 import { readJson } from '../../files.ts';
 import { slugOf } from '../../models/adapters/categories.ts';
-import type { Scores } from '../../models/adapters/metrics.ts';
+import { meanMacroF1, type Scores } from '../../models/adapters/metrics.ts';
 import { MODEL_NAMES, type ModelName, RECIPES } from '../../models/adapters/recipes.ts';
 import { type Metrics, readMetrics } from '../../training/run-folder.ts';
 import { ATTENTION_FILE, type AttentionReport } from './task.ts';
@@ -11,6 +11,8 @@ import { ATTENTION_FILE, type AttentionReport } from './task.ts';
 export interface Results {
   validation: Scores;
   test?: Scores;
+  /** Whether `validation` is of the training rows, each scored by a model of the other folds. */
+  cross_validated?: boolean;
 }
 
 export interface ModelSummary {
@@ -49,6 +51,15 @@ export function summariseModels(root: string, categories: string[]): Models {
   return Object.fromEntries(summaries);
 }
 
+/** Those that cover the most categories first, and of those the best on validation. */
+export function rankModels(models: Models): [ModelName, ModelSummary][] {
+  const coverage = ({ results }: ModelSummary): number => Object.keys(results.validation).length;
+  const quality = ({ results }: ModelSummary): number => meanMacroF1(results.validation);
+  return (Object.entries(models) as [ModelName, ModelSummary][]).sort(
+    ([, a], [, b]) => coverage(b) - coverage(a) || quality(b) - quality(a),
+  );
+}
+
 function finishedStages(root: string, model: ModelName): FinishedStage[] {
   if (!existsSync(join(root, model))) return [];
   const isOneStage = RECIPES[model].heads === 'multi';
@@ -63,7 +74,7 @@ function finishedStages(root: string, model: ModelName): FinishedStage[] {
 }
 
 function summarise(root: string, model: ModelName, stages: FinishedStage[]): ModelSummary {
-  const merged = (split: keyof Results): Scores =>
+  const merged = (split: 'validation' | 'test'): Scores =>
     Object.fromEntries(stages.flatMap(({ results }) => Object.entries(results[split] ?? {})));
   const fused = new Set(stages.flatMap(({ metrics }) => Object.keys(metrics.identity.fuses ?? {})));
   const adapters = finishedStages(root, 'adapters').filter(({ folder }) => fused.has(basename(folder)));
@@ -74,7 +85,7 @@ function summarise(root: string, model: ModelName, stages: FinishedStage[]): Mod
   return {
     folders: stages.map((stage) => stage.folder),
     total_steps: sum([...stages, ...adapters].map(({ metrics }) => metrics.steps ?? 0)),
-    results: { validation: merged('validation'), test: stages[0].results.test && merged('test') },
+    results: { ...stages[0].results, validation: merged('validation'), test: stages[0].results.test && merged('test') },
     attention: RECIPES[model].adapters === 'fusion' ? Object.fromEntries(stages.map(attentionOf)) : undefined,
   };
 }

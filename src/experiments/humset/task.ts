@@ -13,7 +13,7 @@ import { positiveWeight } from '../../models/adapters/targets.ts';
 import type { TextMaker } from '../../models/adapters/texts.ts';
 import type { Task } from '../../training/task.ts';
 import { describeEncoder } from '../pretrained.ts';
-import { labelOutcomes, writeOutcomes } from './outcomes.ts';
+import { keepOutcomes } from './outcomes.ts';
 import { type TaggerDescription, writeDescription } from './saved-tagger.ts';
 
 export interface Corpus {
@@ -53,6 +53,18 @@ export function batcher(rows: LabelledRow[], batchSize: number): (step: number, 
   };
 }
 
+/** Writes what predicting needs besides the weights. */
+export function describeTagger(
+  folder: string,
+  tagger: Tagger,
+  texts: TextMaker,
+  origin: TaggingSettings['origin'],
+  thresholds: number[][],
+): void {
+  describeEncoder(folder, tagger.architecture, texts.tokenizer);
+  writeDescription(folder, { ...tagger.spec, ...origin, thresholds });
+}
+
 export function taggingTask(
   tagger: Tagger,
   corpus: Corpus,
@@ -76,7 +88,11 @@ export function taggingTask(
     async evaluate(signal) {
       const results = score(tagger, await outcomesOn(tagger, validation, { label: 'Validating', signal }), 'tune');
       const tuned = meanMacroF1(results);
-      const plain = mean(Object.values(results).map((category) => category.at_0_5.macro_f1));
+      const plain = mean(
+        Object.values(results)
+          .map((category) => category.at_0_5.macro_f1)
+          .filter(Number.isFinite),
+      );
       const byCategory = Object.entries(results).map(([name, { macro_f1 }]) => [`macro_f1.${name}`, macro_f1]);
       return {
         score: tuned,
@@ -86,10 +102,8 @@ export function taggingTask(
       };
     },
 
-    describeModel(folder, results) {
-      describeEncoder(folder, tagger.architecture, corpus.texts.tokenizer);
-      writeDescription(folder, { ...tagger.spec, ...origin, thresholds: thresholdsIn(results, tagger) });
-    },
+    describeModel: (folder, results) =>
+      describeTagger(folder, tagger, corpus.texts, origin, thresholdsIn(results, tagger)),
 
     async finalResults(results, signal) {
       const { fusion, spec } = tagger;
@@ -107,14 +121,7 @@ export function taggingTask(
       const thresholds = thresholdsIn(results, tagger);
       const reported = test ?? validation;
       const outcomes = await outcomesOn(tagger, reported, { label: test ? 'Testing' : 'Validating', signal });
-      const texts = reported.rows.map(({ text }) => text);
-      writeOutcomes(
-        runFolder,
-        spec.categories.map(({ name, labels }, index) => ({
-          category: name,
-          labels: labelOutcomes(labels, outcomes[index], thresholds[index], texts),
-        })),
-      );
+      keepOutcomes(runFolder, spec.categories, { rows: reported.rows, outcomes }, thresholds);
       return { validation: results, test: test && score(tagger, outcomes, thresholds) };
     },
   };

@@ -16,6 +16,7 @@ import { continueFrom } from './continuation.ts';
 import { readCorpus } from './corpus.ts';
 import { corpusFindings, refuseConstantLabels } from './findings.ts';
 import { type ExperimentPlan, originOf, type PlannedStage, planExperiment } from './plan.ts';
+import { trainProbe } from './probe-training.ts';
 import { fingerprintRow } from './rows.ts';
 import { type ExperimentMetrics, summariseModels } from './summary.ts';
 import { taggingTask } from './task.ts';
@@ -24,13 +25,13 @@ import { adapterOfRun } from './trained-adapters.ts';
 /** Trains whatever a model needs that the folder does not have yet. */
 export async function trainHumset(
   config: HumsetConfig,
-  model: ModelName,
+  model: ModelName | 'auto',
   out: string,
   device: DeviceChoice,
 ): Promise<ExperimentMetrics> {
   const plan = await planExperiment(config, model, out);
   using experiment = new RunFolder<ExperimentMetrics>(out, plan.run);
-  await new Experiment(plan, experiment).run(model, await startEngine(device));
+  await new Experiment(plan, experiment).run(plan.model, await startEngine(device));
   return experiment.metrics;
 }
 
@@ -91,20 +92,29 @@ class Experiment {
       for (const stage of stages) {
         const adapters = [...stage.fuses.map((fused) => adapterOfRun(this.pathOf(fused))), ...plan.imported];
         using tagger = await builder.build(stage, corpus, adapters);
-        if (stage.start) await continueFrom(stage.start, tagger, plan.pretrained.reference);
+        if (stage.start && !stage.training) {
+          notice(
+            `The probe keeps the labels of ${config.init_from}, but learns from this file alone. Keep the earlier rows in it.`,
+          );
+        } else if (stage.start) await continueFrom(stage.start, tagger, plan.pretrained.reference);
         else if (config.init_from) notice(`${config.init_from} has no ${stage.folder}, so that starts afresh.`);
 
         this.start(model, runtime);
         using run = new RunFolder(this.pathOf(stage), stage.run);
         run.start(this.resolved, runtime);
         const { training } = stage;
-        const isTrained = [stage, ...stage.fuses].some((each) => takesSteps(each.training));
+        const isTrained = [stage, ...stage.fuses].some((each) => !each.training || takesSteps(each.training));
         writeTrainedRows(
           run.path,
           corpus.inheritedRows.union(new Set(isTrained ? corpus.train.rows.map(fingerprintRow) : [])),
         );
-        const task = taggingTask(tagger, corpus, { training, runFolder: run.path, origin: originOf(plan) });
-        await train(task, { label: stage.folder, seed, training, evaluation }, run);
+        const origin = originOf(plan);
+        if (training) {
+          const task = taggingTask(tagger, corpus, { training, runFolder: run.path, origin });
+          await train(task, { label: stage.folder, seed, training, evaluation }, run);
+        } else {
+          await trainProbe(tagger, corpus, { origin, splitSeed: config.data.split.seed }, run);
+        }
       }
     });
   }

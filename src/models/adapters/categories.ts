@@ -5,6 +5,8 @@ import { UserError } from '../../errors.ts';
 export interface Category {
   name: string;
   labels: string[];
+  /** For each label, what it means, or nothing. */
+  descriptions?: string[];
 }
 
 export const MAX_LABELS = 5000;
@@ -12,6 +14,11 @@ export const MAX_LABELS = 5000;
 /** What a category is called in folder and parameter names. */
 export function slugOf(category: string): string {
   return category.replace(/[^\p{L}\p{N}_-]/gu, '_');
+}
+
+/** What the encoder reads of each label. */
+export function describeLabels({ labels, descriptions }: Category): string[] {
+  return labels.map((label, index) => [label.replace(/_|->/g, ' '), descriptions?.[index]].filter(Boolean).join(': '));
 }
 
 export function checkCategoryNames(names: string[]): void {

@@ -5,7 +5,7 @@ import { type Category, targetsOf } from './categories.ts';
 import { type Outcome, type Scores, scoreCategory } from './metrics.ts';
 import type { Example, Tagger, Tokens } from './tagger.ts';
 import type { TextMaker } from './texts.ts';
-import { pooledThresholds, separateThresholds } from './thresholds.ts';
+import { expectedThresholds, pooledThresholds, separateThresholds } from './thresholds.ts';
 
 /** Labelled rows, which are tokenised only when they are used. */
 export class Split {
@@ -18,6 +18,10 @@ export class Split {
     this.rows = rows;
     this.columns = columns;
     this.texts = texts;
+  }
+
+  withRows(rows: LabelledRow[]): Split {
+    return new Split(rows, this.columns, this.texts);
   }
 
   examples({ spec }: Tagger, rows: LabelledRow[] = this.rows): Example[] {
@@ -63,11 +67,13 @@ export async function outcomesOn(tagger: Tagger, split: Split, watch: Watch): Pr
 
 /** Thresholds are indexed by category and label. Only validation may ask for them to be tuned. */
 export function score({ spec, recipe }: Tagger, outcomes: Outcome[][], thresholds: number[][] | 'tune'): Scores {
-  const tune = { pooled: pooledThresholds, separate: separateThresholds }[recipe.thresholds];
-  const used = thresholds === 'tune' ? tune(outcomes) : thresholds;
+  const tune = { separate: separateThresholds, pooled: pooledThresholds, expected: expectedThresholds }[
+    recipe.thresholds
+  ];
+  const used = thresholds === 'tune' ? tune(outcomes, spec.categories) : thresholds;
   const scores = spec.categories.map(({ name, labels }, category) => [
     name,
-    scoreCategory(labels, outcomes[category], used[category]),
+    scoreCategory(labels, outcomes[category], used[category], recipe.averages),
   ]);
   return Object.fromEntries(scores);
 }

@@ -8,7 +8,7 @@ import { mean, rowsOf } from '../../collections.ts';
 import { MASKED, softmax } from '../../engine/activations.ts';
 import { noDropout } from '../../engine/dropout.ts';
 import { Dense } from '../../engine/layers.ts';
-import { add, gatherRows, matMul, multiply, reshape, sumLast, swapAxes } from '../../engine/ops.ts';
+import { add, gatherRows, matMul, multiply, reshape, sumLast, swapAxes, unitVectors } from '../../engine/ops.ts';
 import { type Declare, normal, type WeightSource } from '../../engine/parameters.ts';
 import { type OnDevice, program, readResults } from '../../engine/program.ts';
 import { floats, integers, type Tensor } from '../../engine/tensor.ts';
@@ -36,16 +36,40 @@ export function labelAttentionHead(
     paths,
     labelPaths: paths,
     apply(states, dropout, grid) {
-      const { rows, mask } = grid as OnDevice<TokenGrid>;
-      const [texts] = mask.shape;
-      /** [tokens, labels] to [texts, labels, longest]. */
-      const byText = (values: Tensor): Tensor =>
-        swapAxes(reshape(gatherRows(values, rows), [texts, -1, labelCount]), 1, 2);
+      const own = grid as OnDevice<TokenGrid>;
       const tokens = dropout(states, headDropout(architecture));
-      const attention = softmax(add(byText(matMul(tokens, query.value, { right: true })), mask));
-      return reshape(sumLast(multiply(attention, byText(output.apply(tokens)))), [texts, labelCount]);
+      const attention = softmax(add(groupByText(matMul(tokens, query.value, { right: true }), own), own.mask));
+      return reshape(sumLast(multiply(attention, groupByText(output.apply(tokens), own))), [-1, labelCount]);
     },
   };
+}
+
+/** The head of the probe, which probe-fitter.ts explains. */
+export function probeHead(declare: Declare, name: string, architecture: Architecture, labelCount: number): Head {
+  const attention = labelAttentionHead(declare, name, architecture, labelCount);
+  const path = `heads.${name}.context`;
+  const shape = [labelCount, architecture.hidden_size];
+  const context = declare(`${path}.weight`, shape, normal(architecture.initializer_range));
+  const paths = [...attention.paths, path];
+  return {
+    outputs: labelCount,
+    paths,
+    labelPaths: paths,
+    apply(states, dropout, grid) {
+      const tokens = unitVectors(states);
+      const own = grid as OnDevice<TokenGrid>;
+      // The softmax of the mask weighs a text's own tokens equally.
+      const means = sumLast(
+        multiply(groupByText(matMul(tokens, context.value, { right: true }), own), softmax(own.mask)),
+      );
+      return add(attention.apply(tokens, dropout, grid), reshape(means, [-1, labelCount]));
+    },
+  };
+}
+
+/** From [tokens, labels] to [texts, labels, longest]. */
+function groupByText(values: Tensor, { rows, mask }: OnDevice<TokenGrid>): Tensor {
+  return swapAxes(reshape(gatherRows(values, rows), [mask.shape[0], -1, values.shape[1]]), 1, 2);
 }
 
 export function collateTokenGrid(sequences: Sequence[], { starts }: StateLayout, sizes?: Sizes): TokenGrid {
@@ -68,7 +92,7 @@ export async function labelVectors(encoder: Encoder, texts: TextMaker, labels: s
     poolMeans(encoder.encode(batch.tokens, { dropout: noDropout }), batch.pooling),
   ]);
   const vectors = await inferInBatches(
-    labels.map((label) => texts.opening(label.replace(/_|->/g, ' '))),
+    labels.map((label) => texts.opening(label)),
     (text) => text,
     async (batch, sizes) => {
       const { batch: tokens, layout } = encoder.collate(batch, sizes);

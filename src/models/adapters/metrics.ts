@@ -1,5 +1,6 @@
 // Multi-label scores as scikit-learn gives them with zero_division=0. A label is predicted where p ≥ its threshold.
 import { mean, sum } from '../../collections.ts';
+import type { Recipe } from './recipes.ts';
 
 /** One row's answer for one category, label by label. */
 export interface Outcome {
@@ -26,6 +27,8 @@ type WithHalf<Figures> = Figures & { at_0_5: Figures };
 
 export interface CategoryScore extends WithHalf<Averages> {
   rows: number;
+  /** The labels that are left out of the macro scores, as no row has them. If that is all, those are null. */
+  absent?: string[];
   labels: Record<string, WithHalf<LabelFigures> & { threshold: number }>;
   by_lang?: Record<string, WithHalf<Averages> & { rows: number }>;
 }
@@ -45,14 +48,19 @@ function figuresOf({ hits, predicted, actual }: Counts): LabelFigures {
   };
 }
 
-export function measure(outcomes: Outcome[], thresholds: number[]): { averages: Averages; labels: LabelFigures[] } {
+export function measure(
+  outcomes: Outcome[],
+  thresholds: number[],
+  averages: Recipe['averages'] = 'all',
+): { averages: Averages; labels: LabelFigures[] } {
   const counts = thresholds.map((threshold, label): Counts => {
     const predicted = outcomes.filter(({ probabilities }) => probabilities[label] >= threshold);
     const positives = (rows: Outcome[]): number => sum(rows.map(({ truth }) => truth[label]));
     return { hits: positives(predicted), predicted: predicted.length, actual: positives(outcomes) };
   });
   const labels = counts.map(figuresOf);
-  const macro = (figure: keyof LabelFigures): number => mean(labels.map((label) => label[figure]));
+  const averaged = labels.filter(({ support }) => averages === 'all' || support > 0);
+  const macro = (figure: keyof LabelFigures): number => mean(averaged.map((label) => label[figure]));
   const total = (count: keyof Counts): number => sum(counts.map((label) => label[count]));
   const micro = figuresOf({ hits: total('hits'), predicted: total('predicted'), actual: total('actual') });
   return {
@@ -85,21 +93,28 @@ export function tuneThreshold(outcomes: Outcome[], label: number): number {
   return best.threshold;
 }
 
-export function scoreCategory(labels: string[], outcomes: Outcome[], thresholds: number[]): CategoryScore {
+export function scoreCategory(
+  labels: string[],
+  outcomes: Outcome[],
+  thresholds: number[],
+  averages: Recipe['averages'] = 'all',
+): CategoryScore {
+  const measureAt = (rows: Outcome[], at: number[]): ReturnType<typeof measure> => measure(rows, at, averages);
   const halves = labels.map(() => 0.5);
-  const [tuned, plain] = [measure(outcomes, thresholds), measure(outcomes, halves)];
+  const [tuned, plain] = [measureAt(outcomes, thresholds), measureAt(outcomes, halves)];
   const languages = [...new Set(outcomes.flatMap(({ lang }) => lang ?? []))].sort();
   const byLanguage = languages.map((language) => {
     const rows = outcomes.filter(({ lang }) => lang === language);
     return [
       language,
-      { rows: rows.length, ...measure(rows, thresholds).averages, at_0_5: measure(rows, halves).averages },
+      { rows: rows.length, ...measureAt(rows, thresholds).averages, at_0_5: measureAt(rows, halves).averages },
     ];
   });
   return {
     rows: outcomes.length,
     ...tuned.averages,
     at_0_5: plain.averages,
+    absent: averages === 'all' ? undefined : labels.filter((_, label) => tuned.labels[label].support === 0),
     labels: Object.fromEntries(
       labels.map((name, label) => [
         name,
@@ -113,6 +128,11 @@ export function scoreCategory(labels: string[], outcomes: Outcome[], thresholds:
 /** Scores by category. */
 export type Scores = Record<string, CategoryScore>;
 
+/** Over the categories that have a score. NaN if none has. */
 export function meanMacroF1(scores: Scores): number {
-  return mean(Object.values(scores).map((score) => score.macro_f1));
+  return mean(
+    Object.values(scores)
+      .map((score) => score.macro_f1)
+      .filter(Number.isFinite),
+  );
 }

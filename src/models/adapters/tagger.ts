@@ -15,7 +15,8 @@ import { Adapter, type AdapterSpec } from './adapter.ts';
 import { type Category, slugOf } from './categories.ts';
 import { Fusion } from './fusion.ts';
 import { adapterHead, branchEnd, type Head, linearHead, stockHead, type TokenGrid, twoLayerHead } from './head.ts';
-import { collateTokenGrid, labelAttentionHead } from './label-attention.ts';
+import { collateTokenGrid, labelAttentionHead, probeHead } from './label-attention.ts';
+import { sigmoid } from './logistic-regression.ts';
 import { type ModelName, RECIPES, type Recipe } from './recipes.ts';
 import { ScaLearn } from './scalearn.ts';
 import { collateTargets, type Targets } from './targets.ts';
@@ -132,12 +133,13 @@ export class Tagger implements Disposable {
       adapter: () => twoLayerHead(declare, adapterHead(slugOf(name), architecture), architecture, length),
       branch: () => linearHead(declare, slugOf(name), architecture, length),
       'label-attention': () => labelAttentionHead(declare, slugOf(name), architecture, length),
+      probe: () => probeHead(declare, slugOf(name), architecture, length),
     };
     return builders[this.recipe.head]();
   }
 
   private get readsEveryToken(): boolean {
-    return this.recipe.head === 'label-attention';
+    return this.recipe.head === 'label-attention' || this.recipe.head === 'probe';
   }
 
   private toSequence({ ids }: Tokens): Sequence {
@@ -194,7 +196,7 @@ export class Tagger implements Disposable {
       const logits = results.map((values) => rowsOf(values, sizes?.texts ?? batch.length));
       return range(batch.length).map((text) =>
         this.spec.categories.map(({ labels }, category) =>
-          labels.map((_, label) => sigmoid(logits[category][text][label])),
+          labels.map((_, label) => toProbability(logits[category][text][label])),
         ),
       );
     };
@@ -221,9 +223,9 @@ export class Tagger implements Disposable {
 }
 
 /** In float64, where confident logits still give different probabilities. */
-function sigmoid(logit: number): number {
+function toProbability(logit: number): number {
   if (Number.isNaN(logit)) {
     throw new ExplainedError('The model gives scores that are not numbers: its weights have diverged.');
   }
-  return 1 / (1 + Math.exp(-logit));
+  return sigmoid(logit);
 }

@@ -1,0 +1,28 @@
+// Everyday sentences on no subject that anyone tags. They show how well a label's name matches a text by chance.
+// They are model-written. Changing one changes every probe that is trained afterwards.
+export const NEUTRAL_SENTENCES: string[] = [
+  'The meeting has been moved to Thursday afternoon, so please bring the figures that we discussed last week.',
+  'She put the book back on the shelf and went to look for her glasses.',
+  'Thank you very much.',
+  'According to the latest report, the number of visitors rose by four per cent between March and September, though it is still below that of earlier years.',
+  'I would like to know whether this is the right number to call.',
+  'The committee will publish its findings once all members have had a chance to comment on the draft.',
+  'We walked along the old wall until we came to a small gate.',
+  'Good morning, I hope that you are well.',
+  'The two sides met in the capital on Monday, and agreed to continue their talks at a later date.',
+  'My brother has been learning to play the piano for about three years.',
+  'It is not yet clear who will take over when the director steps down at the end of the year.',
+  'Most of the people who were asked said that they had not heard of the plan.',
+  'The film is longer than it needs to be, but the second half is worth waiting for.',
+  'Can you tell me what time it starts?',
+  'The district lies in the north of the country, and is made up of twelve villages and one town.',
+  'He said that he would think about it and let us know.',
+  'These results are in line with those of earlier studies, although the methods differ in several ways.',
+  'The team scored twice in the last ten minutes, and moved up to third place.',
+  'I did not understand the message that you sent yesterday.',
+  'A new version will be available next month, with a few small changes to the layout.',
+  'They have lived in the same street since they were children.',
+  'The museum opened in 1987, and holds paintings, maps and letters from the region.',
+  'There are several ways to do this, and each has its advantages.',
+  'Officials said that the programme would be reviewed in the usual way, and that no decision had been taken so far.',
+];
