@@ -1,5 +1,5 @@
 import { closeSync, openSync } from 'node:fs';
-import { tryLock, waitForLock } from 'fs-native-extensions';
+import { tryLock, waitForLock, waitForLockSync } from 'fs-native-extensions';
 
 // The operating system holds these locks, so a killed process leaves no stale one behind.
 
@@ -17,6 +17,16 @@ export async function lockWhenFree(path: string, onWait: () => void): Promise<Di
   if (!tryLock(descriptor)) {
     onWait();
     await waitForLock(descriptor);
+  }
+  return { [Symbol.dispose]: () => closeSync(descriptor) };
+}
+
+/** As `lockWhenFree`, for code that cannot await. */
+export function lockAndBlock(path: string, onWait: () => void): Disposable {
+  const descriptor = openSync(path, 'a');
+  if (!tryLock(descriptor)) {
+    onWait();
+    waitForLockSync(descriptor);
   }
   return { [Symbol.dispose]: () => closeSync(descriptor) };
 }

@@ -82,8 +82,8 @@ async function rapsCases(options: CaseOptions): Promise<Record<string, Case>> {
         labels,
       };
     });
-  const stepJob = (shots: number): Job => {
-    const batches = range(options.rounds + 1).map(() => episodes(train, { ways: 5, shots, queries: 1 }, 4));
+  const stepJob = (shots: number, ways = 5): Job => {
+    const batches = range(options.rounds + 1).map(() => episodes(train, { ways, shots, queries: 1 }, 4));
     return jobOf(options, 'raps-step', encoder, { max_length: RAPS_LENGTH, batches });
   };
   const plan = { ways: 10, shots: 5, queries: 1, episodes: 10_000, seed: 0 };
@@ -95,6 +95,8 @@ async function rapsCases(options: CaseOptions): Promise<Record<string, Case>> {
       job: stepJob(1),
     },
     'raps-5-shot': { name: 'RAPS step, BERT-base, 5-way 5-shot', targets: { sorted: 1.4 }, job: stepJob(5) },
+    // Only the GPU check times this one.
+    'raps-10-way': { name: 'RAPS step, BERT-base, 10-way 5-shot', targets: {}, job: stepJob(5, 10) },
     'raps-eval': {
       name: 'RAPS evaluation, 10,000 episodes of 10-way 5-shot',
       targets: { fixed: 150, longest: 50 },

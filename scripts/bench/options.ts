@@ -28,7 +28,8 @@ export function withRaceOptions(command: Command): Command {
 }
 
 export function chosenCases(cases: Record<string, Case>, command: Command): Case[] {
-  const { only = Object.keys(cases), padding } = command.opts<RaceOptions>();
+  const timed = Object.keys(cases).filter((name) => Object.keys(cases[name].targets).length > 0);
+  const { only = timed, padding } = command.opts<RaceOptions>();
   if (!only.every((name) => name in cases)) command.error(`--only takes: ${Object.keys(cases).join(', ')}`);
   return only.map((name) => {
     const wanted = Object.entries(cases[name].targets).filter(([each]) => padding?.includes(each) ?? true);

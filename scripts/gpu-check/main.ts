@@ -1,60 +1,128 @@
 // The program that run.sh starts, inside the bundle that pack.ts writes.
-import { spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { Command, Option } from 'commander';
-import { wholeNumber } from '../../src/commands/options.ts';
-import { cudaTarget, hasNvidiaGpu } from '../../src/engine/native/target.ts';
+import { markdownTable } from 'markdown-table';
 import { probeAdapter } from '../../src/engine/webgpu/probe.ts';
-import { readJson } from '../../src/files.ts';
-import { packageRoot } from '../../src/paths.ts';
-import type { Case } from '../bench/job.ts';
-import { chosenCases, type RaceOptions, withRaceOptions } from '../bench/options.ts';
+import { chooseCudaPlugin, pluginFolder } from '../../src/engine/xla/plugins.ts';
+import { messageOf } from '../../src/errors.ts';
+import { GPU_CASES, type GpuCase, type PeerMode } from './cases.ts';
+import { type CommandFigures, runCommand } from './commands.ts';
 import { checkParity } from './parity.ts';
-import { timeSteps } from './steps.ts';
+import { askPython, type PeerFigures, preparePeer } from './peer.ts';
 
-interface Options extends RaceOptions {
-  device?: 'cuda' | 'webgpu';
-  skip?: 'parity' | 'steps';
-  batchSize?: number;
+const WEBGPU_STEPS = 10;
+
+const options = new Command('bash run.sh')
+  .description('Check parity and time the real commands on an NVIDIA GPU, beside PyTorch, and print Markdown')
+  .option('--python <program>', "one that has PyTorch and JAX's CUDA plugin", 'python3')
+  .addOption(new Option('--only <case...>').choices(Object.keys(GPU_CASES)).default(Object.keys(GPU_CASES)))
+  .addOption(new Option('--skip <part...>').choices(['parity', 'pytorch', 'webgpu']).default([]))
+  .parse()
+  .opts<{ python: string; only: string[]; skip: string[] }>();
+const wants = (part: string): boolean => !options.skip.includes(part);
+
+await describeMachine();
+const adapter = wants('webgpu') ? await probeAdapter() : undefined;
+const hasWebGpu = adapter?.kind === 'hardware';
+if (adapter)
+  console.log(`WebGPU: ${adapter.kind === 'missing' ? adapter.problem : `${adapter.name}, ${adapter.kind}`}`);
+
+// All compiling is done at once, on many cores. Then each side is timed with the card to itself.
+const devices = wants('parity') ? (['cuda', ...(hasWebGpu ? ['webgpu'] : [])] as ('cuda' | 'webgpu')[]) : [];
+const [parities, prepared] = await Promise.all([Promise.all(devices.map(checkParity)), prepareCases()]);
+for (const [index, { passed, failures }] of parities.entries()) {
+  console.log(`Parity on ${devices[index]}: ${passed} passed, ${failures.length} failed`);
+  for (const failure of failures) fail(failure);
 }
 
-const command: Command = withRaceOptions(new Command('bash run.sh'))
-  .description('Run the parity checks and the step benchmarks on the GPU, and print Markdown')
-  .addOption(new Option('--device <name>', 'default: cuda if `raps setup` installed it').choices(['cuda', 'webgpu']))
-  .addOption(new Option('--skip <part>').choices(['parity', 'steps']))
-  .option('--batch-size <n>', 'cut each batch to this many rows or episodes, for a trial', wholeNumber(1));
-const options = command.parse().opts<Options>();
-const cases = chosenCases(readJson(join(packageRoot, 'cases.json')), command);
-
-const cudaInstalled = hasNvidiaGpu() && existsSync(cudaTarget()?.folder ?? '');
-const device = options.device ?? (cudaInstalled ? 'cuda' : 'webgpu');
-if (device === 'cuda' && !cudaInstalled) command.error('--device cuda needs an NVIDIA GPU, and `raps setup` first.');
-console.log(`NVIDIA card: ${nvidiaCard()}\nBackend: ${device === 'cuda' ? 'CUDA' : await webGpuAdapter()}`);
-if (options.batchSize) console.log(`Batches are cut to ${options.batchSize}, so the targets do not apply.`);
-
-// TF32 products are too coarse for the checks, and PyTorch does not use them by default.
-process.env.NVIDIA_TF32_OVERRIDE = '0';
-const exact = options.skip === 'parity' || (await checkParity(device));
-const timed = options.skip === 'steps' || (await timeSteps(cases.map(cut), device, options.python));
-process.exitCode = exact && timed ? 0 : 1;
-
-function nvidiaCard(): string {
-  const query = ['--query-gpu=name,memory.total,driver_version', '--format=csv,noheader'];
-  return hasNvidiaGpu() ? spawnSync('nvidia-smi', query, { encoding: 'utf8' }).stdout.trim() : 'none';
+const ours = [['Step', 'Programs', 'Compiling each, s', 'Inference programs, s', 'A step, ms', 'Card, GB']];
+const theirs = [['Step', 'PyTorch', 'A step, ms', 'Card, GB', 'Ratio', 'Target']];
+for (const { gpuCase, first, timePeer } of prepared) {
+  const timed = first && (await runCommand(gpuCase, 'cuda').catch(fail));
+  if (first && timed) ours.push(describeCommand(gpuCase, first, timed));
+  theirs.push(...describePeer(gpuCase, (await timePeer?.()) ?? {}, timed?.milliseconds));
 }
+for (const table of [ours, theirs]) console.log(`\n${markdownTable(table, { alignDelimiters: false })}`);
 
-async function webGpuAdapter(): Promise<string> {
-  const adapter = await probeAdapter();
-  if (adapter.kind === 'missing') command.error(`WebGPU does not run: ${adapter.problem}.`);
-  const warning = '\n**This adapter is software: the product runs on the CPU, and its times are not those of a GPU.**';
-  return `WebGPU on ${adapter.name}${adapter.kind === 'software' ? warning : ''}`;
+if (hasWebGpu) {
+  const changes = { 'training.steps': WEBGPU_STEPS, 'evaluation.episodes': 2, 'evaluation.sentences': 5 };
+  const timed = await runCommand(GPU_CASES.raps, 'webgpu', changes).catch(fail);
+  if (timed) console.log(`\nOn WebGPU, a step of ${GPU_CASES.raps.name} takes ${timed.milliseconds.toFixed(0)} ms.`);
 }
+console.log(`\nThe check took ${process.uptime().toFixed(0)} s.`);
 
-function cut(whole: Case): Case {
-  const first = <Item>(items: Item[]): Item[] => items.slice(0, options.batchSize);
-  const batches = whole.job.batches.map((batch) =>
-    Array.isArray(batch) ? first(batch) : { sequences: first(batch.sequences), targets: first(batch.targets ?? []) },
+/** Also lends the product the plugin of this Python, whose folder has the layout that `setup` makes. */
+async function describeMachine(): Promise<void> {
+  const folder = pluginFolder(chooseCudaPlugin());
+  const packages = await askPython(options.python, 'import jax_plugins; print(list(jax_plugins.__path__)[0])');
+  mkdirSync(dirname(folder), { recursive: true });
+  symlinkSync(dirname(packages), folder);
+  const versions = await askPython(
+    options.python,
+    `from importlib.metadata import distributions as all
+print(*sorted(f"{d.name} {d.version}" for d in all() if d.name == "torch" or d.name.endswith("pjrt")), sep=", ")`,
   );
-  return { ...whole, job: { ...whole.job, batches } };
+  const query = ['--query-gpu=name,memory.total,driver_version', '--format=csv,noheader'];
+  console.log(`Card: ${execFileSync('nvidia-smi', query, { encoding: 'utf8' }).trim()}\nSoftware: ${versions}`);
+}
+
+async function prepareCases(): Promise<
+  { gpuCase: GpuCase; first?: CommandFigures; timePeer?: () => Promise<PeerFigures> }[]
+> {
+  // Speed does not depend on the weights, and real ones would not fit in the bundle.
+  await Promise.all(
+    ['bert', 'xlm-roberta'].map((name) =>
+      askPython(
+        options.python,
+        `from transformers import AutoConfig, AutoModel
+AutoModel.from_config(AutoConfig.from_pretrained("encoders/${name}")).save_pretrained("encoders/${name}")`,
+      ),
+    ),
+  );
+  return Promise.all(
+    options.only.map(async (key) => {
+      const gpuCase = GPU_CASES[key];
+      const [first, timePeer] = await Promise.all([
+        runCommand(gpuCase, 'cuda').catch(fail),
+        wants('pytorch') ? preparePeer(options.python, `jobs/${key}.json`, Object.keys(gpuCase.targets)) : undefined,
+      ]);
+      return { gpuCase, first, timePeer };
+    }),
+  );
+}
+
+function describeCommand({ name }: GpuCase, first: CommandFigures, timed: CommandFigures): string[] {
+  const { compileSeconds, inferenceCompileSeconds } = first;
+  const compiling = [
+    compileSeconds.length,
+    compileSeconds.map(Math.round).join(', '),
+    Math.round(inferenceCompileSeconds),
+  ];
+  return [name, ...compiling.map(String), timed.milliseconds.toFixed(2), gigabytes(timed.gpuBytes)];
+}
+
+function describePeer({ name, targets }: GpuCase, figures: PeerFigures, ourMilliseconds = Number.NaN): string[][] {
+  return Object.entries(figures).map(([mode, { milliseconds = Number.NaN, peak_bytes, error }]) => {
+    if (error) fail(`PyTorch, ${name}, ${mode}: ${error}`);
+    const [ratio, target] = [milliseconds / ourMilliseconds, targets[mode as PeerMode] as number];
+    return [
+      name,
+      mode,
+      milliseconds.toFixed(2),
+      gigabytes(peak_bytes),
+      ratio.toFixed(2),
+      `${target}${ratio >= target ? '' : ', missed'}`,
+    ];
+  });
+}
+
+function gigabytes(bytes = Number.NaN): string {
+  return (bytes / 1e9).toFixed(1);
+}
+
+function fail(error: unknown): undefined {
+  console.log(`FAILED: ${messageOf(error)}`);
+  process.exitCode = 1;
 }

@@ -3,5 +3,6 @@
 set -euo pipefail
 folder=$(mktemp -d)
 trap 'rm -r "$folder"' EXIT
-tar -xf "$(dirname "$0")/check.tar.xz" -C "$folder" --no-same-owner
-"$folder/node" "$folder/app/main.js" "$@"
+for archive in "$(dirname "$0")"/*.tar.xz; do tar -xf "$archive" -C "$folder" --no-same-owner; done
+cd "$folder"
+XDG_CACHE_HOME="$folder/cache" PYTHONPATH="$folder/python" ./node app/main.js "$@"

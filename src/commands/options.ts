@@ -1,7 +1,7 @@
 import { basename, extname, join } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { TaskName } from '../config/packaged.ts';
-import type { DeviceChoice } from '../engine/devices.ts';
+import { DEVICE_NAMES, type DeviceChoice } from '../engine/device-choice.ts';
 
 export interface DeviceOptions {
   device: DeviceChoice;
@@ -18,8 +18,19 @@ export interface TrainingOptions extends ResultOptions {
 }
 
 export function deviceOption(): Option {
-  const choices: DeviceChoice[] = ['auto', 'cuda', 'webgpu', 'cpu', 'wasm'];
-  return new Option('--device <name>', 'where to compute').choices(choices).default('auto');
+  return new Option('--device <name>', 'where to compute').choices(DEVICE_NAMES).default('auto');
+}
+
+/** Gives a command that has --device its two companions. Its `device` option then carries the whole choice. */
+export function withCompileOptions(command: Command): Command {
+  if (!command.options.some(({ long }) => long === '--device')) return command;
+  return command
+    .option('--compile', 'compile each step with XLA (the default on an NVIDIA GPU)')
+    .option('--no-compile', 'run operations one by one')
+    .hook('preAction', () => {
+      const { device: name, compile } = command.opts();
+      command.setOptionValue('device', { name, compile });
+    });
 }
 
 export function runOption(): Option {

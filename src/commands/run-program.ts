@@ -1,12 +1,13 @@
 // Each command imports what it needs when it runs, so that --help answers at once.
 import { Command, CommanderError } from 'commander';
 import type { TaskName } from '../config/packaged.ts';
-import { explainOutOfMemory } from '../engine/native/out-of-memory.ts';
+import { explainOutOfMemory } from '../engine/out-of-memory.ts';
 import { ExplainedError, messageOf } from '../errors.ts';
 import { packageVersion } from '../paths.ts';
 import { notice } from '../progress.ts';
 import { configsCommand } from './configs.ts';
 import { doctorCommand } from './doctor.ts';
+import { withCompileOptions } from './options.ts';
 import { reportCommand } from './report.ts';
 import { setupCommand } from './setup.ts';
 import { sweepCommand, sweepJobCommand } from './sweep.ts';
@@ -28,7 +29,7 @@ export async function runProgram(name: TaskName, description: string, commands: 
     setupCommand(),
     doctorCommand(),
   ]) {
-    program.addCommand(command.exitOverride());
+    program.addCommand(withCompileOptions(command).exitOverride());
   }
   program.addCommand(sweepJobCommand(), { hidden: true });
   // A reader such as `head` has all that it wants.

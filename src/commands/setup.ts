@@ -1,12 +1,23 @@
 import { Command } from 'commander';
 import { print } from './output.ts';
 
+interface Options {
+  cuda?: boolean;
+  compile?: boolean;
+}
+
 export function setupCommand(): Command {
   return new Command('setup')
-    .description('install the native backend (first use does this by itself)')
+    .description('install the native libraries (first use does this by itself)')
     .option('--cuda', 'install for NVIDIA GPUs even if this machine has none, as on a login node')
-    .action(async ({ cuda }: { cuda?: boolean }) => {
+    .option('--compile', 'install XLA (the default for an NVIDIA GPU)')
+    .option('--no-compile', "install TensorFlow's CUDA build instead")
+    .action(async (options: Options) => {
       const { installNative } = await import('../engine/native/install.ts');
-      await print(`The native backend is in ${await installNative({ cuda, retry: true })}`);
+      const { hasNvidiaGpu } = await import('../engine/nvidia.ts');
+      const { chooseCudaPlugin, installPlugin } = await import('../engine/xla/plugins.ts');
+      const { cuda = hasNvidiaGpu(), compile = cuda } = options;
+      await print(`The native backend is in ${await installNative({ cuda: cuda && !compile, retry: true })}`);
+      if (compile) await print(`XLA is in ${await installPlugin(cuda ? chooseCudaPlugin() : 'cpu', { retry: true })}`);
     });
 }

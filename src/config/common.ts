@@ -33,6 +33,8 @@ const completeTrainingSchema = z.strictObject({
   /** The default depends on the backend. */
   micro_batch_tokens: count.optional(),
   checkpoint_minutes: z.number().nonnegative(),
+  /** Of the encoder's products. By default, bfloat16 on a card that has it. */
+  precision: z.enum(['bfloat16', 'float32']).optional(),
 });
 
 export type Training = z.infer<typeof completeTrainingSchema>;
@@ -60,7 +62,7 @@ export function overlay<Base extends object>(base: Base, changes: Partial<Base> 
 }
 
 /** The settings that a run's identity includes. The others may change between a stop and a resume. */
-export function decisiveTraining({ micro_batch_tokens, checkpoint_minutes, ...decisive }: Training): object {
+export function decisiveTraining({ micro_batch_tokens, checkpoint_minutes, precision, ...decisive }: Training): object {
   return decisive;
 }
 

@@ -98,7 +98,7 @@ const DEFAULTS: Record<'baseline' | 'adapters' | 'fusion' | 'branched' | 'joint'
 const SCALEARN_RATE = 6e-3;
 
 /** What fusion takes from the top `training` block: how a step is run, but not how long or how fast it learns. */
-const SHARED_WITH_FUSION = ['batch_size', 'micro_batch_tokens', 'checkpoint_minutes'];
+const SHARED_WITH_FUSION = ['batch_size', 'micro_batch_tokens', 'checkpoint_minutes', 'precision'];
 
 /** A stage's defaults, then the top `training` block, then the stage's own. */
 export function trainingOf(config: HumsetConfig, stage: keyof typeof DEFAULTS): Training {

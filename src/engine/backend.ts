@@ -6,6 +6,8 @@ export type Unary = 'square' | 'sqrt' | 'rsqrt' | 'exp' | 'log' | 'erf' | 'sigmo
 export type Binary = 'add' | 'sub' | 'mul' | 'div' | 'maximum' | 'equal';
 export type Reduction = 'sum' | 'mean' | 'max';
 
+export type Precision = 'float32' | 'bfloat16';
+
 export interface ProductOptions {
   /** Whether to transpose each side. */
   left?: boolean;
@@ -59,6 +61,11 @@ export interface Backend {
   readonly runsOnHost: boolean;
   /** Offered by a backend that compiles whole programs. It computes nothing outside them, and wants few distinct shapes. */
   compile?(program: Program): (input: unknown) => Tensor[];
+
+  /** Offered by a backend that has bfloat16. Sets the precision of `mixed` products, by default the fastest, and gives it. */
+  usePrecision?(wanted?: Precision): Precision;
+  /** The most memory that has been in use on a card. */
+  peakBytes?(): number | undefined;
 
   upload(array: HostArray): Tensor;
   read(x: Tensor): Promise<Float32Array>;

@@ -1,101 +1,155 @@
-import { ExplainedError, UserError } from '../errors.ts';
+// Chooses a backend, and starts it.
+import { ExplainedError, messageOf, UserError } from '../errors.ts';
 import { notice } from '../progress.ts';
-import { useBackend } from './backend.ts';
+import { type Precision, useBackend } from './backend.ts';
+import { type DeviceChoice, type DeviceSettings, spellOut } from './device-choice.ts';
+import { testDevice } from './device-tests.ts';
 import { NativeBackend } from './native/backend.ts';
-import { hasNvidiaGpu, installNative, TENSORFLOW_VERSION } from './native/install.ts';
+import { installNative } from './native/install.ts';
 import { loadNative } from './native/load.ts';
-import { TFJS_NODE_VERSION } from './native/target.ts';
+import { TENSORFLOW_VERSION, TFJS_NODE_VERSION } from './native/target.ts';
+import { describeNvidiaGpu, hasNvidiaGpu, nvidiaGpus } from './nvidia.ts';
 import { type Adapter, probeAdapter } from './webgpu/probe.ts';
+import { XlaBackend } from './xla/backend.ts';
+import type { Options } from './xla/pjrt.ts';
+import { chooseCudaPlugin, installPlugin, loadPlugin, pluginVersion } from './xla/plugins.ts';
+import { CachingDevice } from './xla/program-cache.ts';
 
-export type DeviceChoice = 'auto' | 'cuda' | 'webgpu' | 'cpu' | 'wasm';
+export type { DeviceChoice };
 
 export interface Runtime {
-  backend: 'tensorflow' | 'webgpu' | 'wasm';
+  backend: 'xla' | 'tensorflow' | 'webgpu' | 'wasm';
   device: 'cuda' | 'gpu' | 'cpu';
   /** Why this backend and device were chosen. */
   reason: string;
+  /** Of the encoder's products in training. */
+  precision?: Precision;
   versions: Record<string, string>;
 }
 
-const CUDA_UNUSABLE =
-  'TensorFlow cannot use the NVIDIA GPU: check CUDA_VISIBLE_DEVICES, and that the driver supports CUDA 12';
+type Started = Omit<Runtime, 'reason'>;
+
+const CHECK_THE_CARD = 'Check CUDA_VISIBLE_DEVICES, and that the driver supports CUDA 12.';
 
 let started: Promise<Runtime> | undefined;
 
 /** Starts the backend. A process has one, so later calls give the first one's result. */
 export function startEngine(choice: DeviceChoice): Promise<Runtime> {
-  started ??= choice === 'auto' ? startBest() : startNamed(choice);
+  const settings = spellOut(choice);
+  started ??= settings.name === 'auto' ? startBest(settings.compile) : startNamed(settings);
   return started;
 }
 
-async function startNamed(choice: Exclude<DeviceChoice, 'auto'>): Promise<Runtime> {
-  const reason = `--device ${choice} was given`;
-  if (choice === 'wasm') return startWasm(reason);
-  if (choice === 'webgpu') {
-    const adapter = await probeAdapter();
-    if (adapter.kind === 'missing') throw new UserError(`--device webgpu: ${adapter.problem}, or use --device cpu.`);
-    return startWebGpu(adapter, reason);
-  }
-  if (choice === 'cuda' && !hasNvidiaGpu()) {
+async function startNamed({ name, compile = name === 'cuda' }: DeviceSettings): Promise<Runtime> {
+  const reason = `--device ${name} was given`;
+  if (name === 'cuda' && !hasNvidiaGpu()) {
     throw new UserError('--device cuda: nvidia-smi lists no NVIDIA GPU. Install its driver, or use --device cpu.');
   }
-  const runtime = await startNative({ useGpu: choice === 'cuda' }, reason);
-  if (runtime.device !== choice) throw new UserError(`--device cuda: ${CUDA_UNUSABLE}.`);
-  return runtime;
+  if (name === 'cuda' || name === 'cpu') return { ...(await (compile ? startXla : startNative)(name)), reason };
+  if (compile) throw new UserError(`--compile works with --device cuda or cpu, not with ${name}. Leave one out.`);
+  if (name === 'wasm') return { ...(await startWasm()), reason };
+  const adapter = await probeAdapter();
+  if (adapter.kind === 'missing') throw new UserError(`--device webgpu: ${adapter.problem}, or use --device cpu.`);
+  return { ...(await startWebGpu(adapter)), reason };
 }
 
-/** CUDA, else WebGPU on a hardware adapter, else the native library on the CPU, else WASM. */
-async function startBest(): Promise<Runtime> {
-  const withNvidia = hasNvidiaGpu() ? await tryNative('an') : undefined;
-  if (withNvidia?.runtime?.device === 'cuda') return withNvidia.runtime;
-  const whyNotCuda = withNvidia && (withNvidia.problem ?? `${CUDA_UNUSABLE}.`);
+/** An NVIDIA GPU that works; else WebGPU, if it is faster than the CPU; else the CPU, natively or in WASM. */
+async function startBest(compile?: boolean): Promise<Runtime> {
+  const reasons = ['there is no NVIDIA GPU'];
+  if (hasNvidiaGpu() && process.env.CUDA_VISIBLE_DEVICES !== '-1') {
+    const compiles = compile ?? true;
+    const problem = await findCudaProblem(compiles);
+    if (!problem)
+      return { ...(await (compiles ? startXla : startNative)('cuda')), reason: 'a test ran on the NVIDIA GPU' };
+    notice(`The NVIDIA GPU is not used, because a test failed on it: ${problem}`);
+    reasons[0] = 'a test failed on the NVIDIA GPU';
+  }
+  if (compile) return { ...(await startXla('cpu')), reason: `--compile was given, and ${reasons[0]}` };
 
+  const nativeProblem = await explainFailure(() => installNative());
   const adapter = await probeAdapter();
   if (adapter.kind === 'hardware') {
-    if (whyNotCuda) notice(`Running on WebGPU. ${whyNotCuda}`);
-    return startWebGpu(adapter, whyNotCuda ?? 'there is a WebGPU hardware adapter, and no NVIDIA GPU');
+    const { isFaster, verdict } = await raceWebGpu(adapter, nativeProblem ? 'wasm' : 'cpu');
+    reasons.push(verdict);
+    if (isFaster) return { ...(await startWebGpu(adapter)), reason: reasons.join(', and ') };
   }
-
-  const { runtime, problem } = withNvidia ?? (await tryNative('no'));
-  if (!runtime) {
-    notice(`Running on WASM, which is much slower. ${problem}`);
-    return startWasm(problem);
+  let problem = nativeProblem;
+  try {
+    if (!problem) return { ...(await startNative('cpu')), reason: reasons.join(', and ') };
+  } catch (error) {
+    if (!(error instanceof ExplainedError)) throw error;
+    problem = error.message;
   }
-  if (!whyNotCuda) return runtime;
-  notice(`Running on the CPU. ${whyNotCuda}`);
-  return { ...runtime, reason: CUDA_UNUSABLE };
+  notice(`Running on WASM, which is much slower. ${problem}`);
+  return { ...(await startWasm()), reason: problem };
 }
 
-type Attempt = { runtime: Runtime; problem?: never } | { runtime?: never; problem: string };
+async function findCudaProblem(compile: boolean): Promise<string | undefined> {
+  // Installing comes first, so that the user sees its progress.
+  const problem = await explainFailure(() =>
+    compile ? installPlugin(chooseCudaPlugin()) : installNative({ cuda: true }),
+  );
+  const hardware = [nvidiaGpus(), describeNvidiaGpu(), process.env.CUDA_VISIBLE_DEVICES];
+  return problem ?? (await testDevice('cuda', compile, hardware)).problem?.concat('.');
+}
 
-async function tryNative(nvidiaGpu: 'an' | 'no'): Promise<Attempt> {
-  const reason = `the native library is installed, and there is ${nvidiaGpu} NVIDIA GPU`;
+async function raceWebGpu(adapter: Adapter, rival: 'cpu' | 'wasm'): Promise<{ isFaster: boolean; verdict: string }> {
+  const { seconds, problem } = await testDevice('webgpu', false, adapter.name);
+  if (seconds === undefined) return { isFaster: false, verdict: `a test failed on WebGPU (${problem})` };
+  const ratio = ((await testDevice(rival, false, '')).seconds ?? Infinity) / seconds;
+  return { isFaster: ratio > 1, verdict: `in a brief test WebGPU had ${ratio.toPrecision(2)} times the CPU's speed` };
+}
+
+/** The message of a failure that has one for the user. */
+async function explainFailure(work: () => Promise<unknown>): Promise<string | undefined> {
   try {
-    return { runtime: await startNative({ useGpu: true }, reason) };
+    await work();
+    return undefined;
   } catch (error) {
-    if (error instanceof ExplainedError) return { problem: error.message };
+    if (error instanceof ExplainedError) return error.message;
     throw error;
   }
 }
 
-async function startNative(options: { useGpu: boolean }, reason: string): Promise<Runtime> {
-  const native = new NativeBackend(loadNative(await installNative(), options));
+async function startXla(device: 'cuda' | 'cpu'): Promise<Started> {
+  const name = device === 'cuda' ? chooseCudaPlugin() : 'cpu';
+  const folder = await installPlugin(name);
+  let accelerator: CachingDevice;
+  try {
+    // Unless told otherwise, the CUDA plugin takes three quarters of the card at once, and never more.
+    const options: Options = device === 'cuda' ? { preallocate: false, memory_fraction: 0.98 } : {};
+    accelerator = new CachingDevice(loadPlugin(folder), options, pluginVersion(name));
+  } catch (error) {
+    const remedy = device === 'cuda' ? CHECK_THE_CARD : `Delete ${folder}, then try again.`;
+    throw new UserError(`XLA cannot start (${messageOf(error).split('\n')[0]}). ${remedy}`);
+  }
+  useBackend(new XlaBackend(accelerator));
+  const versions = { node: process.versions.node, xla: pluginVersion(name), processor: accelerator.kind };
+  return { backend: 'xla', device, versions };
+}
+
+async function startNative(device: 'cuda' | 'cpu'): Promise<Started> {
+  const useGpu = device === 'cuda';
+  const native = new NativeBackend(loadNative(await installNative({ cuda: useGpu }), { useGpu }));
+  if (useGpu && native.runsOnHost) throw new UserError(`TensorFlow cannot use the NVIDIA GPU. ${CHECK_THE_CARD}`);
   useBackend(native);
-  const device = native.runsOnHost ? 'cpu' : 'cuda';
-  return { backend: 'tensorflow', device, reason, versions: { ...versions(), tensorflow: TENSORFLOW_VERSION } };
+  return { backend: 'tensorflow', device, versions: { ...tfjsVersions(), tensorflow: TENSORFLOW_VERSION } };
 }
 
-async function startWebGpu({ kind, name }: Adapter, reason: string): Promise<Runtime> {
+async function startWebGpu({ kind, name }: Adapter): Promise<Started> {
   useBackend(await (await import('./webgpu/start.ts')).startWebGpu());
-  const device = kind === 'hardware' ? 'gpu' : 'cpu';
-  return { backend: 'webgpu', device, reason, versions: { ...versions(), adapter: name } };
+  return {
+    backend: 'webgpu',
+    device: kind === 'hardware' ? 'gpu' : 'cpu',
+    versions: { ...tfjsVersions(), adapter: name },
+  };
 }
 
-async function startWasm(reason: string): Promise<Runtime> {
+async function startWasm(): Promise<Started> {
   useBackend(await (await import('./wasm/backend.ts')).startWasm());
-  return { backend: 'wasm', device: 'cpu', reason, versions: versions() };
+  return { backend: 'wasm', device: 'cpu', versions: tfjsVersions() };
 }
 
-function versions(): Record<string, string> {
+function tfjsVersions(): Record<string, string> {
   return { node: process.versions.node, tfjs: TFJS_NODE_VERSION };
 }

@@ -1,6 +1,6 @@
 // Unless it is asked for more, Slurm gives a job one CPU and the cluster's default memory.
 import { parseArgs } from 'node:util';
-import type { DeviceChoice } from '../engine/devices.ts';
+import type { DeviceName } from '../engine/device-choice.ts';
 
 const CPUS = 8;
 const CPUS_BESIDE_GPU = 4;
@@ -30,7 +30,7 @@ const SHORT_OPTIONS = {
 export const SINFO_OPTIONS: string[] = ['--noheader', '--exact', '--format=%P %c %m'];
 
 /** The sbatch options for whatever the user has not asked for, cut down to what the partition's nodes have. */
-export function chooseResources(device: DeviceChoice, sbatch: string[], sinfo: string): string[] {
+export function chooseResources(device: DeviceName, sbatch: string[], sinfo: string): string[] {
   const { values } = parseArgs({ args: sbatch, options: SHORT_OPTIONS, strict: false });
   const isOpen = ({ options, variables }: { options: string[]; variables: string[] }): boolean =>
     !options.some((name) => name in values) && !variables.some((name) => process.env[name]);

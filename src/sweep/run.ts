@@ -6,8 +6,8 @@ import type { Readable } from 'node:stream';
 import { pathToFileURL } from 'node:url';
 import { range } from '../collections.ts';
 import type { TaskName } from '../config/packaged.ts';
-import type { DeviceChoice } from '../engine/devices.ts';
-import { nvidiaGpus } from '../engine/native/target.ts';
+import { type DeviceChoice, deviceArguments } from '../engine/device-choice.ts';
+import { nvidiaGpus } from '../engine/nvidia.ts';
 import { packageRoot } from '../paths.ts';
 import { notice } from '../progress.ts';
 import { Interruption } from '../training/interruption.ts';
@@ -69,7 +69,7 @@ async function runProcess(
   signal: AbortSignal,
 ): Promise<boolean> {
   const program = join(packageRoot, 'bin', `${task}.js`);
-  const args = [...prepareJob(out, job), '--device', device, '--json'];
+  const args = [...prepareJob(out, job), ...deviceArguments(device), '--json'];
   const env = { ...process.env, CUDA_VISIBLE_DEVICES: gpu };
   const child = fork(program, args, {
     env,

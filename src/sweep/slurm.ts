@@ -5,6 +5,7 @@ import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { quote } from 'shlex';
 import { groupsWithin } from '../collections.ts';
+import { spellOut } from '../engine/device-choice.ts';
 import { ExplainedError, UserError } from '../errors.ts';
 import { readJson, writeJson } from '../files.ts';
 import { packageRoot } from '../paths.ts';
@@ -55,7 +56,7 @@ function checkNotQueued(out: string): void {
 /** Fusions wait for the element that trains their adapters, unless those are finished and so not among `jobs`. */
 function submitJobs(jobs: Job[], { sbatch = [], ...rest }: SlurmSettings): void {
   if (jobs.length === 0) return;
-  const resources = chooseResources(rest.device, sbatch, slurm('sinfo', SINFO_OPTIONS));
+  const resources = chooseResources(spellOut(rest.device).name, sbatch, slurm('sinfo', SINFO_OPTIONS));
   if (resources.length > 0)
     notice(`Each member asks for ${resources.join(' ')}. Use --sbatch to ask for other amounts.`);
   const settings = { ...rest, sbatch: [...resources, ...sbatch] };

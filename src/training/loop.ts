@@ -69,6 +69,11 @@ class Loop<Results> {
     this.best = best;
     this.history = new History(folder.path, last?.state.history_bytes ?? 0);
     this.trainer = new Trainer(task, settings.training, settings.seed, last?.moments);
+    const { precision } = this.trainer;
+    if (settings.training.precision === 'bfloat16' && precision !== 'bfloat16') {
+      notice('Training in float32: bfloat16 needs --compile, and on a GPU a card from Ampere on.');
+    }
+    folder.record({ runtime: folder.metrics.runtime && { ...folder.metrics.runtime, precision } });
     if (last) notice(`${settings.label}: resuming at step ${this.step} of ${this.total}.`);
   }
 
@@ -173,6 +178,7 @@ class Loop<Results> {
     const timing = {
       seconds_per_step: seconds.length > 0 ? median(seconds) : null,
       peak_memory_bytes: process.resourceUsage().maxRSS * 1024,
+      peak_gpu_memory_bytes: backend.peakBytes?.(),
     };
     this.folder.record({ status: 'finished', steps: this.step, best_step: best.step, timing, results });
     removeLast(this.folder.path);

@@ -38,7 +38,7 @@ export interface Metrics<Results = unknown> extends RunPlan {
   /** The steps taken, and the step whose weights were kept. */
   steps?: number;
   best_step?: number;
-  timing?: { seconds_per_step: number | null; peak_memory_bytes: number };
+  timing?: { seconds_per_step: number | null; peak_memory_bytes: number; peak_gpu_memory_bytes?: number };
   results?: Results;
 }
 

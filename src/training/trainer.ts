@@ -3,7 +3,7 @@ import { groupsWithin, range } from '../collections.ts';
 import type { Training } from '../config/common.ts';
 import { AdamW, type Schedule } from '../engine/adamw.ts';
 import { differentiate, Gradients } from '../engine/autograd.ts';
-import { backend, type Slot } from '../engine/backend.ts';
+import { backend, type Precision, type Slot } from '../engine/backend.ts';
 import { dropoutKey, keyedDropout } from '../engine/dropout.ts';
 import type { Parameter } from '../engine/parameters.ts';
 import { type OnDevice, program, readResults } from '../engine/program.ts';
@@ -36,6 +36,7 @@ const PLANNING = { seed: 0, steps: 200 };
 export class Trainer<Item> implements Disposable {
   readonly optimiser: AdamW;
   readonly buckets?: Buckets;
+  readonly precision: Precision;
   private readonly task: Trainable<Item>;
   private readonly trainable: Parameter[];
   private readonly seed: number;
@@ -46,6 +47,7 @@ export class Trainer<Item> implements Disposable {
   constructor(task: Trainable<Item>, training: Training, seed: number, savedMoments?: TensorFile) {
     [this.task, this.trainable, this.seed] = [task, task.parameters.trainable, seed];
     this.maxTokens = training.micro_batch_tokens ?? MICRO_BATCH_TOKENS[backend.compile ? 'compiled' : 'eager'];
+    this.precision = backend.usePrecision?.(training.precision) ?? 'float32';
     this.optimiser = new AdamW(this.trainable, training, savedMoments);
     if (backend.compile) {
       const sample = range(PLANNING.steps).flatMap((step) => this.cut(task.batch(step, PLANNING.seed)));

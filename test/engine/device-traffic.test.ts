@@ -1,7 +1,7 @@
 import { beforeAll, expect, test } from 'vitest';
 import { noDropout } from '../../src/engine/dropout.ts';
-import { explainOutOfMemory } from '../../src/engine/native/out-of-memory.ts';
 import { add, filled, multiply, reshape, sumLast } from '../../src/engine/ops.ts';
+import { explainOutOfMemory } from '../../src/engine/out-of-memory.ts';
 import { ParameterSet } from '../../src/engine/parameters.ts';
 import { floats, sizeOf } from '../../src/engine/tensor.ts';
 import { buildModel, MODELS, stepsOf } from '../support/models.ts';

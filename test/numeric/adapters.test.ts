@@ -96,7 +96,14 @@ describe.each(['pfeiffer', 'houlsby'])('%s', (kind) => {
       using tagger = await taggerOf(MODELS[name], frozen);
       const all = [...frozen.all, ...tagger.parameters.all];
       const before = await valuesByName(all);
-      const settings = { betas: [0.9, 0.999], epsilon: 1e-8, bias_correction: true, weight_decay: 0.1, clip_norm: 1 };
+      const settings = {
+        betas: [0.9, 0.999],
+        epsilon: 1e-8,
+        bias_correction: true,
+        weight_decay: 0.1,
+        clip_norm: 1,
+        precision: 'float32',
+      };
       const batch = () => examplesFor(MODELS[name].heads);
       using trainer = new Trainer(
         { parameters: tagger.parameters, objective: tagger.objective(), maxLength: 32, batch },

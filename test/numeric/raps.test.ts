@@ -104,7 +104,13 @@ test.each(trainings)(
   async (settings) => {
     using parameters = new ParameterSet();
     const model = modelOf(parameters, { prototype: 'attention', fusion: 'uas' }, fromSeed(0));
-    const training = { ...settings, betas: [0.9, 0.999], schedule: 'linear', micro_batch_tokens: settings.maxTokens };
+    const training = {
+      ...settings,
+      betas: [0.9, 0.999],
+      schedule: 'linear',
+      micro_batch_tokens: settings.maxTokens,
+      precision: 'float32',
+    };
     const batch = (step) => episodesOf(batches[step % batches.length]);
     using trainer = new Trainer({ parameters, objective: model, maxLength: 32, batch }, training, 0);
 

@@ -81,7 +81,7 @@ export function stepsOf({ items, ...model }, changes = {}) {
   const settings = { betas: [0.9, 0.999], epsilon: 1e-8, bias_correction: true, weight_decay: 0.1, clip_norm: 1e-9 };
   const trainer = new Trainer(
     { ...model, maxLength: 32, batch: () => items },
-    { ...settings, micro_batch_tokens: 1, ...changes },
+    { ...settings, micro_batch_tokens: 1, precision: 'float32', ...changes },
     0,
   );
   let taken = 0;

@@ -15,7 +15,8 @@ import { Encoder } from '../../src/models/encoder/encoder.ts';
 import { measure } from '../../src/models/encoder/packing.ts';
 
 /** The numeric suite runs once for each backend. */
-export const startTestEngine = () => startEngine(process.env.TEST_DEVICE ?? 'cpu');
+export const startTestEngine = () =>
+  startEngine({ name: process.env.TEST_DEVICE ?? 'cpu', compile: Boolean(process.env.TEST_COMPILE) });
 
 export const fixture = (...parts) => join(import.meta.dirname, '..', 'fixtures', ...parts);
 export const fixtureJson = (...parts) => JSON.parse(readFileSync(fixture(...parts), 'utf8'));

@@ -6,9 +6,7 @@ import type { Wheel } from '../install/wheels.ts';
 import { run, TOOLS, type Workshop } from '../install/workshop.ts';
 import { buildBinding } from './binding.ts';
 import { TFJS_NODE_FOLDER } from './load.ts';
-import { cpuTarget, cudaTarget, hasNvidiaGpu, type Target, TENSORFLOW_VERSION } from './target.ts';
-
-export { hasNvidiaGpu, TENSORFLOW_VERSION };
+import { cpuTarget, cudaTarget, type Target, TENSORFLOW_VERSION } from './target.ts';
 
 const TENSORFLOW_FILES = [
   /^tensorflow\/libtensorflow_(cc|framework)\.(so\.2|2\.dylib)$/,
@@ -37,7 +35,7 @@ const CUDA_WHEELS: Wheel[] = [
 }));
 
 export interface NativeOptions extends InstallOptions {
-  /** Install the CUDA build even if this machine has no GPU. */
+  /** Install the CUDA build, which only `--no-compile` needs. */
   cuda?: boolean;
 }
 
@@ -58,11 +56,11 @@ export async function installNative({ cuda = false, ...options }: NativeOptions 
   );
 }
 
-/** A CUDA build also runs on the CPU, so once there is one, the slow call to nvidia-smi is skipped. */
+/** A CUDA build also runs on the CPU, so once there is one, no other is needed. */
 function chooseTarget(wantsCuda: boolean): Target {
   const cuda = cudaTarget();
   if (wantsCuda && !cuda) throw new ExplainedError('The CUDA build is for Linux on x64 only. Leave out --cuda.');
-  return cuda && (wantsCuda || existsSync(cuda.folder) || hasNvidiaGpu()) ? cuda : cpuTarget();
+  return cuda && (wantsCuda || existsSync(cuda.folder)) ? cuda : cpuTarget();
 }
 
 async function buildAndCheck(workshop: Workshop): Promise<void> {

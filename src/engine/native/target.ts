@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ExplainedError } from '../../errors.ts';
@@ -42,15 +41,4 @@ function findTarget(flavour: 'cpu' | 'cuda'): Target | undefined {
   const name = `${process.platform}-${process.arch}-${flavour}`;
   const folder = join(cacheFolder, 'native', `tensorflow-${TENSORFLOW_VERSION}-tfjs-${TFJS_NODE_VERSION}-${name}`);
   return WHEELS[name] ? { wheel: WHEELS[name], folder, cuda: flavour === 'cuda' } : undefined;
-}
-
-export function hasNvidiaGpu(): boolean {
-  return nvidiaGpus().length > 0;
-}
-
-/** The cards' UUIDs, which CUDA_VISIBLE_DEVICES takes. Their numbers can differ between nvidia-smi and CUDA. */
-export function nvidiaGpus(): string[] {
-  const { status, stdout } = spawnSync('nvidia-smi', ['--list-gpus'], { encoding: 'utf8', timeout: 30_000 });
-  const cards = status === 0 ? [...stdout.matchAll(/^GPU (\d+)(?:.*UUID: ([\w-]+))?/gm)] : [];
-  return cards.map(([, index, uuid]) => uuid ?? index);
 }

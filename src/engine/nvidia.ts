@@ -1,0 +1,24 @@
+// What nvidia-smi says of this machine's cards.
+import { spawnSync } from 'node:child_process';
+
+function askNvidiaSmi(...args: string[]): string {
+  const { status, stdout } = spawnSync('nvidia-smi', args, { encoding: 'utf8', timeout: 30_000 });
+  return status === 0 ? stdout : '';
+}
+
+export function hasNvidiaGpu(): boolean {
+  return nvidiaGpus().length > 0;
+}
+
+/** The cards' UUIDs, which CUDA_VISIBLE_DEVICES takes. Their numbers can differ between nvidia-smi and CUDA. */
+export function nvidiaGpus(): string[] {
+  const cards = [...askNvidiaSmi('--list-gpus').matchAll(/^GPU (\d+)(?:.*UUID: ([\w-]+))?/gm)];
+  return cards.map(([, index, uuid]) => uuid ?? index);
+}
+
+/** The driver's major version, and the first card's compute capability. */
+export function describeNvidiaGpu(): { driver: number; capability: number } | undefined {
+  const answer = askNvidiaSmi('--query-gpu=driver_version,compute_cap', '--format=csv,noheader');
+  const [, driver, capability] = /^(\d+)[.\d]*, ([.\d]+)/.exec(answer) ?? [];
+  return driver ? { driver: Number(driver), capability: Number(capability) } : undefined;
+}
