@@ -29,7 +29,7 @@ test.each([
   expect(tokens / sum(used.map(({ lanes, laneLength }) => lanes * laneLength))).toBeGreaterThanOrEqual(0.85);
 });
 
-test('any batch gets a bucket that holds it, whatever came before it', () => {
+test('any batch gets a bucket that holds it, whatever came before it', async () => {
   const shape = { texts: 4, median: 20, spread: 0.5, longest: 100 };
   const property = fc.property(fc.array(fc.integer({ min: 1, max: 200 }), { minLength: 1 }), (counts) => {
     const batches = counts.map((texts, seed) => drawBatches(seed, 1, { ...shape, texts })[0]);
@@ -41,5 +41,5 @@ test('any batch gets a bucket that holds it, whatever came before it', () => {
       expect(plan().fit(batch)).toEqual(sizes);
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 30 });
+  await fc.assert(property, { seed: 1, numRuns: 30 });
 });
