@@ -13,7 +13,7 @@ export const LABEL_NAMES: string[] = [...HUMSET_CATEGORIES, 'labels', 'label', '
 const UNNAMED = 'labels';
 /** Columns that say who made a row, when or how, and never what its text is about. */
 const BOOKKEEPING = [
-  /^(_.*|(.*_)?id|index|column_\(\d+\)|doc(ument)?|lang(uage)?|split|tokens|meta(data)?|comments?|notes?)$/,
+  /^(_.*[^_]|_version_|(.*_)?id|index|column_\(\d+\)|doc(ument)?|lang(uage)?|split|tokens|meta(data)?|comments?|notes?)$/,
   /^(annotator|agreement|consent|date|lead_time|(created|updated|completed|submitted)_(at|by))$/,
 ];
 /** In a smaller file, every label may be different. */
