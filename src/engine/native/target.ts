@@ -1,14 +1,11 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ExplainedError } from '../../errors.ts';
-import { cacheFolder, packageRoot } from '../../paths.ts';
+import { cacheFolder, peerVersions } from '../../paths.ts';
 
 export const TENSORFLOW_VERSION = '2.22.1';
 
-const manifest = JSON.parse(readFileSync(join(packageRoot, 'package.json'), 'utf8'));
 export const TFJS_NODE = '@tensorflow/tfjs-node-gpu';
-/** It is an optional peer in package.json, so npm neither fetches it nor runs its install script. Set-up fetches it. */
-export const TFJS_NODE_VERSION: string = manifest.peerDependencies[TFJS_NODE];
+export const TFJS_NODE_VERSION: string = peerVersions[TFJS_NODE];
 
 /** One build of the native backend: which of Google's wheels it comes from, and where it is installed. */
 export interface Target {
