@@ -91,6 +91,7 @@ function firstDifference(stored: unknown, wanted: unknown, key: string[] = []): 
     return names.map((name) => firstDifference(stored[name], wanted[name], [...key, name])).find(Boolean);
   }
   if (key[0] === 'files' && stored && wanted) return `the content of data.${key[1]} has changed`;
+  if (key[0] === 'scored') return 'it is scored on other rows, as its label columns or its starting model differ';
   const show = (value: unknown): string => JSON.stringify(value) ?? 'not set';
   return `${key.join('.')} is ${show(stored)} there and ${show(wanted)} here`;
 }

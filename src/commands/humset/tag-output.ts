@@ -16,7 +16,7 @@ export async function readInputAgain(
 ): Promise<(() => AsyncIterable<Row>) | undefined> {
   const { mayBeDocument } = await import('../../data/documents.ts');
   const { readRows } = await import('../../data/records.ts');
-  return mayBeDocument(input) ? undefined : () => readRows(input, reading);
+  return mayBeDocument(input) ? undefined : () => readRows(input, { ...reading, note: () => {} });
 }
 
 export function listLabelCells({ labels }: Tags): Record<string, string> {
