@@ -28,7 +28,11 @@ export default defineConfig({
           ...patient,
           name: 'compiled',
           include: ['test/{numeric,compiled}/*.test.ts'],
-          env: { TEST_COMPILE: '1' },
+          // The tests' models are so small that optimising their machine code would take most of the time.
+          env: {
+            TEST_COMPILE: '1',
+            XLA_FLAGS: '--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes',
+          },
         },
       },
       { test: { name: 'cards', include: ['test/cards/*.test.ts'], testTimeout: minutes(10) } },

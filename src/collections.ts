@@ -1,5 +1,8 @@
 export function range(length: number): number[] {
-  return Array.from({ length }, (_, index) => index);
+  // Array.from is several times slower, and sampling episodes calls this a great deal.
+  const numbers: number[] = [];
+  for (let index = 0; index < length; index++) numbers.push(index);
+  return numbers;
 }
 
 export function sum(values: readonly number[]): number {

@@ -56,7 +56,14 @@ async function writeArchive(name: string, fill: (folder: string) => Promise<void
   using staging = mkdtempDisposableSync(join(tmpdir(), 'raps-gpu-check-'));
   await fill(staging.path);
   const archive = join(out, `${name}.tar.xz`);
-  execFileSync('tar', ['--use-compress-program=xz -6', '-cf', `${archive}.partial`, '-C', staging.path, '.']);
+  execFileSync('tar', [
+    '--use-compress-program=xz --x86 --lzma2=preset=6',
+    '-cf',
+    `${archive}.partial`,
+    '-C',
+    staging.path,
+    '.',
+  ]);
   renameSync(`${archive}.partial`, archive);
 }
 
@@ -102,7 +109,8 @@ async function addInputs(folder: string, options: DataOptions): Promise<void> {
 async function addProduct(folder: string): Promise<void> {
   for (const path of ['package.json', 'configs']) copy(path, folder);
   // The numeric suite looks for ../fixtures.
-  copy('test/fixtures', folder, 'fixtures');
+  for (const name of ['adapters', 'bert', 'raps', 'xlm-roberta'])
+    copy(`test/fixtures/${name}`, folder, `fixtures/${name}`);
   for (const file of globSync('scripts/{bench,reference}/*.py', { cwd: packageRoot }))
     copy(file, folder, join('python', file));
   const tests = globSync('test/numeric/*.test.ts', { cwd: packageRoot });

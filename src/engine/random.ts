@@ -3,6 +3,7 @@ import { uniformFloat64 } from 'pure-rand/distribution/uniformFloat64';
 import { uniformInt } from 'pure-rand/distribution/uniformInt';
 import { xoroshiro128plusFromState } from 'pure-rand/generator/xoroshiro128plus';
 import type { RandomGenerator } from 'pure-rand/types/RandomGenerator';
+import { range } from '../collections.ts';
 
 /** A random stream that depends on its keys alone, such as (seed, 'episodes', step). So resuming saves no random state. */
 export class Random {
@@ -32,7 +33,7 @@ export class Random {
   sample<Item>(items: readonly Item[], count: number): Item[] {
     // A Fisher–Yates shuffle that stops early and records its swaps instead of copying the items.
     const swapped = new Map<number, number>();
-    return Array.from({ length: count }, (_, position) => {
+    return range(count).map((position) => {
       const chosen = position + this.integer(items.length - position);
       const index = swapped.get(chosen) ?? chosen;
       swapped.set(chosen, swapped.get(position) ?? position);

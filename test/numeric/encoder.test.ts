@@ -2,6 +2,7 @@ import * as fc from 'fast-check';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
 import { tanh } from '../../src/engine/activations.ts';
+import { backend } from '../../src/engine/backend.ts';
 import { noDropout } from '../../src/engine/dropout.ts';
 import { concat, gatherRows, multiply, reshape, scale, sumLast, sumSquares } from '../../src/engine/ops.ts';
 import { fromSeed, ParameterSet } from '../../src/engine/parameters.ts';
@@ -66,15 +67,20 @@ describe.each(['bert', 'xlm-roberta'])('%s', (name) => {
   test("a sequence's states depend neither on its neighbours nor on which positions are read", async () => {
     using parameters = new ParameterSet();
     const encoder = fixtureEncoder(name, parameters, 'frozen');
+    const sizes = backend.compile && { laneLength: 32, lanes: 9, texts: 9, rows: 9 };
+    const encode = (own) =>
+      read((tokens) => encoder.encode(tokens, { dropout: noDropout }), encoder.collate(own, sizes).batch);
     const sequence = fc.array(fc.integer({ min: 2, max: 50 }), { minLength: 1, maxLength: 25, size: 'max' });
     const property = fc.property(fc.array(sequence, { minLength: 1, maxLength: 9 }), async (batch) => {
       const positions = batch.map((ids) => [ids.length - 1]);
-      const together = await read(() => statesOf(encoder, batch, { positions }));
-      const lastAlone = (ids) => gatherRows(statesOf(encoder, [ids]), upload(integers([ids.length - 1])));
-      const alone = await read(() => concat(batch.map(lastAlone), 0));
+      const together = await encode(batch.map((ids, index) => ({ ids, positions: positions[index] })));
       const width = encoder.architecture.hidden_size;
-      for (const index of batch.keys()) {
-        expectClose(...[together, alone].map((states) => states.slice(index * width, (index + 1) * width)));
+      for (const [index, ids] of batch.entries()) {
+        const alone = await encode([{ ids }]);
+        expectClose(
+          together.slice(index * width, (index + 1) * width),
+          alone.slice((ids.length - 1) * width, ids.length * width),
+        );
       }
     });
     await fc.assert(property, { seed: 1, numRuns: 10 });
@@ -99,6 +105,9 @@ test('a long sequence among short ones attends apart, with the states and gradie
   const lengths = [30, 25, 300, 30, 12, 28, 30, 29, 30, 27, 30];
   expect(findTierLimits(lengths)).toEqual([300, 30]);
   expect(findTierLimits([100, 25, 30, 12])).toEqual([100]);
+
+  // A compiled batch has lanes of one length.
+  if (backend.compile) return;
 
   using parameters = new ParameterSet();
   const architecture = { ...readArchitecture(fixture('bert')), max_position_embeddings: 300, initializer_range: 0.3 };
