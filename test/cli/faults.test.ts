@@ -7,6 +7,7 @@ import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { Random } from '../../src/engine/random.ts';
 import {
   contentOf,
+  EXCERPTS,
   example,
   expectSameTraining,
   fail,
@@ -168,7 +169,7 @@ test('categories and labels named __proto__ and ../x stay names', async () => {
     'data.test': null,
     'data.categories': null,
   });
-  await succeed('humset', ['fuse', '--heads', 'single', '--config', 'tiny', '--out', out, ...data]);
+  await succeed('humset', ['fuse', '--heads', 'single', '--config', EXCERPTS, '--out', out, ...data]);
   await succeed('humset', ['report', out]);
   await succeed('humset', ['export', '--run', out, '--out', join(out, 'export')]);
   const [{ probabilities }] = jsonLines(

@@ -6,6 +6,7 @@ import { Random } from '../../src/engine/random.ts';
 import { openSafetensors } from '../../src/formats/safetensors.ts';
 import {
   contentOf,
+  EXCERPTS,
   example,
   expectSameTraining,
   fail,
@@ -35,7 +36,7 @@ const SETTINGS = {
 };
 const options = (out: string, more = {}): string[] => [
   '--config',
-  'tiny',
+  EXCERPTS,
   '--out',
   out,
   ...set({ ...SETTINGS, ...more }),

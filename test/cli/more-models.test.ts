@@ -4,6 +4,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { openSafetensors } from '../../src/formats/safetensors.ts';
 import {
+  EXCERPTS,
   example,
   expectSameTraining,
   fail,
@@ -35,7 +36,7 @@ const member = (model) => scratch('sweep', `model=${model}`);
 const train = (method, out, more = {}) => [
   'train',
   '--config',
-  'tiny',
+  EXCERPTS,
   '--out',
   out,
   ...set({ ...SETTINGS, method, ...more }),
@@ -43,7 +44,7 @@ const train = (method, out, more = {}) => [
 const weightsOf = (...stage) => openSafetensors(join(...stage, 'best', 'model.safetensors'));
 
 beforeAll(async () => {
-  writeFileSync(scratch('sweep.yaml'), stringify({ base: 'tiny', set: SETTINGS, grid: { model: MODELS } }));
+  writeFileSync(scratch('sweep.yaml'), stringify({ base: EXCERPTS, set: SETTINGS, grid: { model: MODELS } }));
   await succeed('humset', ['sweep', '--config', scratch('sweep.yaml'), '--out', scratch('sweep')]);
 });
 

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
 import { stringify } from 'csv-stringify/sync';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { example, fail, jsonIn, jsonLines, scratchFolder, set, succeed } from '../support/cli.ts';
+import { EXCERPTS, example, fail, jsonIn, jsonLines, scratchFolder, set, succeed } from '../support/cli.ts';
 
 const scratch = scratchFolder();
 const rows = jsonLines(readFileSync(example('humset', 'train.jsonl'), 'utf8'));
@@ -15,7 +15,7 @@ function write(name: string, content: string | Buffer): string {
 
 function oneFile(path: string, more = {}): string[] {
   const data = { 'data.train': path, 'data.validation': null, 'data.test': null, 'data.categories': null };
-  return ['--config', 'tiny', ...set({ ...data, ...more })];
+  return ['--config', EXCERPTS, ...set({ ...data, ...more })];
 }
 
 describe('a tagger from one spreadsheet', () => {
@@ -180,7 +180,7 @@ describe('check', () => {
       instances.map(({ tokens, h, t }) => ({ tokens, h: t, t: h })),
     ]);
     const validation = write('reversed.json', JSON.stringify(Object.fromEntries(reversed)));
-    const args = ['check', '--config', 'tiny', ...set({ 'data.validation': validation })];
+    const args = ['check', '--config', EXCERPTS, ...set({ 'data.validation': validation })];
     const { stdout } = await succeed('raps', args);
     expect(stdout).toMatch(/Relations in both train and validation \(10\).*\n.*Sentences in both.*\n100 steps/);
     expect(await fail('raps', [...args, ...set({ 'episodes.shots': 12 })])).toMatch(

@@ -5,7 +5,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
 import { openSafetensors, writeSafetensors } from '../../src/formats/safetensors.ts';
 import type { HostTensor } from '../../src/formats/tensor-file.ts';
-import { example, fail, jsonIn, scratchFolder, set, succeed } from '../support/cli.ts';
+import { EXCERPTS, example, fail, jsonIn, scratchFolder, set, succeed } from '../support/cli.ts';
 import { fixture } from '../support/numeric.ts';
 
 type Tensors = [string, HostTensor][];
@@ -153,7 +153,7 @@ describe("HumSet with the adapters library's Houlsby adapters", () => {
   const run = scratch('fused');
   const library = (name: string): string => fixture('adapters', 'houlsby', 'adapters', name);
   const fuse = (out: string, more = {}): string[] => [
-    ...['fuse', '--heads', 'multi', '--config', 'tiny', '--out', out],
+    ...['fuse', '--heads', 'multi', '--config', EXCERPTS, '--out', out],
     ...set({
       ...ENCODER,
       'data.categories': ['sectors'],

@@ -7,6 +7,7 @@ import { packagedSweeps } from '../../src/config/packaged.ts';
 import { planJobs } from '../../src/sweep/members.ts';
 import {
   contentOf,
+  EXCERPTS,
   expectSameTraining,
   fail,
   jsonIn,
@@ -129,7 +130,7 @@ describe('sweep', () => {
 
   test('trains adapters once for the fusions that need them', async () => {
     const grid = { heads: ['single', 'multi'] };
-    const file = sweepFile('fusions', { base: 'tiny', set: { 'data.categories': ['sectors', 'pillars_1d'] }, grid });
+    const file = sweepFile('fusions', { base: EXCERPTS, set: { 'data.categories': ['sectors', 'pillars_1d'] }, grid });
     const args = ['sweep', '--config', file, '--out', scratch('fusions'), '--jobs', '2', '--json'];
     const { stdout, stderr } = await succeed('humset', args);
     expect(stderr.match(/adapters\/sectors, step 0/g)).toHaveLength(1);

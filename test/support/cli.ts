@@ -23,6 +23,9 @@ export interface Running {
 
 export const example = (...parts: string[]): string => join(packageRoot, 'examples', ...parts);
 
+/** A config for `humset`. */
+export const EXCERPTS = join(import.meta.dirname, 'excerpts.yaml');
+
 /** Gives paths in a folder that is removed after the tests. */
 export function scratchFolder(): (...parts: string[]) => string {
   const folder = mkdtempSync(join(tmpdir(), 'cli-'));

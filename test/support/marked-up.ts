@@ -1,5 +1,5 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import { example, jsonLines, set, succeed } from './cli.ts';
+import { EXCERPTS, example, jsonLines, set, succeed } from './cli.ts';
 
 export const LABEL = '=<b>Food</b> | $5 & 10%_*';
 export const EXCERPT = '<img src=x onerror="document.title=1"></td><script>document.title=2</script>';
@@ -16,6 +16,6 @@ export async function experimentWithMarkup(scratch: (name: string) => string): P
     return [`data.${split}`, scratch(`${split}.jsonl`)];
   });
   const settings = set({ ...Object.fromEntries(data), 'data.categories': ['sectors', 'pillars_1d'] });
-  await succeed('humset', ['fuse', '--heads', 'multi', '--config', 'tiny', '--out', scratch('trained'), ...settings]);
+  await succeed('humset', ['fuse', '--heads', 'multi', '--config', EXCERPTS, '--out', scratch('trained'), ...settings]);
   return scratch('trained');
 }

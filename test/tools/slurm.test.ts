@@ -5,7 +5,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { contentOf, fail, jsonIn, scratchFolder, set, stepsLogged, succeed } from '../support/cli.ts';
+import { contentOf, EXCERPTS, fail, jsonIn, scratchFolder, set, stepsLogged, succeed } from '../support/cli.ts';
 
 const scratch = scratchFolder();
 const env = { SLURM_CONF: scratch('cluster', 'slurm.conf') };
@@ -45,7 +45,7 @@ afterAll(async () => {
 test('fusions wait for their adapters, and a finished sweep is not submitted again', async () => {
   const name = "a user's $HOME sweep";
   const grid = { heads: ['single', 'multi'] };
-  const args = sweepArguments(name, { base: 'tiny', set: { 'data.categories': ['sectors', 'pillars_1d'] }, grid });
+  const args = sweepArguments(name, { base: EXCERPTS, set: { 'data.categories': ['sectors', 'pillars_1d'] }, grid });
   await succeed('humset', args, env);
   expect(slurm('squeue', '--noheader', '--format=%E')).toMatch(/afterok:\d+_0/);
   expect(slurm('squeue', '--noheader', '--format=%c %m')).toMatch(/^2 4000M$/m);

@@ -64,7 +64,7 @@ test.each(['single', 'multi'])('humset fuse --heads %s runs, and scores as WASM 
     ['fuse', '--heads', heads],
     ['data.categories=[sectors, pillars_1d]', 'training.steps=2', 'training.batch_size=4', 'fusion.training.steps=2'],
   );
-  const data = join(root, 'examples', 'humset', 'test.jsonl');
+  const data = join(root, 'examples', 'humset', 'keywords', 'test.jsonl');
   const args = [
     'eval',
     '--run',

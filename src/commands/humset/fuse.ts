@@ -17,7 +17,7 @@ export const fuseCommand: Command = withTrainingOptions(
     .addOption(configOption().default(EXAMPLE)),
 ).action((options: TrainingOptions & { heads: Heads }, command: Command) => {
   if (command.getOptionValueSource('config') === 'default') {
-    notice('No --config given: running the packaged example, a tiny random encoder on model-written excerpts.');
+    notice('No --config given: running the packaged example, a tiny random encoder on rows of keywords.');
   }
   return trainAndPrint(options, options.heads);
 });
