@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { cacheFolder } from '../../src/paths.ts';
 import {
+  EXCERPTS,
   example,
   fail,
   historyOf,
@@ -78,7 +79,7 @@ test('a damaged program is compiled again, and raps predict gives the eager answ
 
 test('the targets of a fusion share their programs, and take the eager steps', async () => {
   const fuse = (out) => [
-    ...['fuse', '--heads', 'single', '--config', 'tiny', '--out', scratch(out)],
+    ...['fuse', '--heads', 'single', '--config', EXCERPTS, '--out', scratch(out)],
     ...set({
       ...encoder,
       'data.categories': ['sectors', 'pillars_1d'],

@@ -49,7 +49,7 @@ const PRIOR = { attended: 1.2, mean: 1.6, match: 0.35, bias: 1.5 };
 const LEAST_SPREAD = 0.2;
 
 export function measureBackground(names: Float32Array[], passages: EncodedPassage[]): Background {
-  const matches = names.flatMap((name) => passages.map((passage) => dot(attend(passage, name), name)));
+  const matches = names.flatMap((name) => passages.map((passage) => dot(attend(passage, toQuery(name)), name)));
   const centre = mean(matches);
   return { mean: centre, deviation: Math.sqrt(mean(matches.map((match) => (match - centre) ** 2))) };
 }
@@ -62,9 +62,10 @@ export function fitLabel(
   random: Random,
 ): { weights: LabelWeights; heldOut: number[] } {
   const { name } = label;
+  const query = toQuery(name);
   const described = rows.map(({ passages }) =>
     passages.map((passage) => {
-      const attended = attend(passage, name);
+      const attended = attend(passage, query);
       return { attended, mean: passage.mean, match: (dot(attended, name) - background.mean) / background.deviation };
     }),
   );
@@ -85,7 +86,7 @@ export function fitLabel(
     const slope = (SLOPE + learned.match) / background.deviation;
     addScaled(learned.attended, name, slope);
     return {
-      query: name.map((value) => SHARPNESS * value),
+      query,
       output: learned.attended,
       context: learned.mean,
       bias: priorBias + learned.bias - slope * background.mean,
@@ -110,11 +111,15 @@ function chooseRequiredMatch({ categorySize }: Label): number {
   return 4.25 + 1.4 * Math.log(Math.min(Math.max(categorySize, 4), 16) / 8);
 }
 
-function attend({ tokens }: EncodedPassage, name: Float32Array): Float32Array {
+function toQuery(name: Float32Array): Float32Array {
+  return name.map((value) => SHARPNESS * value);
+}
+
+export function attend({ tokens }: EncodedPassage, query: Float32Array): Float32Array {
   // Cosines are at most 1, so this cannot overflow.
-  const weights = tokens.map((token) => Math.exp(SHARPNESS * dot(token, name)));
+  const weights = tokens.map((token) => Math.exp(dot(token, query)));
   const total = sum(weights);
-  const attended = new Float32Array(name.length);
+  const attended = new Float32Array(query.length);
   for (const [index, token] of tokens.entries()) addScaled(attended, token, weights[index] / total);
   return attended;
 }
