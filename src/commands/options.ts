@@ -69,7 +69,7 @@ export function withTrainingOptions(command: Command): Command {
     .addOption(jsonOption());
 }
 
-export function runFolderOf(task: TaskName, { out, config }: TrainingOptions): string {
+export function chooseRunFolder(task: TaskName, { out, config }: TrainingOptions): string {
   return out ?? join('runs', `${task}-${basename(config, extname(config))}`);
 }
 

@@ -3,7 +3,7 @@ import { Command, Option } from 'commander';
 import type { TaskName } from '../config/packaged.ts';
 import { ExplainedError, UserError } from '../errors.ts';
 import type { Job } from '../sweep/members.ts';
-import { collect, runFolderOf, type TrainingOptions, wholeNumber, withTrainingOptions } from './options.ts';
+import { chooseRunFolder, collect, type TrainingOptions, wholeNumber, withTrainingOptions } from './options.ts';
 import { print, printJson } from './output.ts';
 
 interface Options extends TrainingOptions {
@@ -37,7 +37,7 @@ async function sweep(task: TaskName, options: Options): Promise<void> {
   if (options.sbatch && options.launcher !== 'slurm') throw new UserError('--sbatch needs --launcher slurm.');
   const { loadSweep } = await import('../config/grid.ts');
   const members = loadSweep(task, options.config, options.set);
-  const out = runFolderOf(task, options);
+  const out = chooseRunFolder(task, options);
 
   const { planJobs } = await import('../sweep/members.ts');
   const { claimSweepFolder, readStatus } = await import('../sweep/folder.ts');

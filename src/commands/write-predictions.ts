@@ -57,7 +57,7 @@ export async function writePredictions<Answer extends object>(
     if (total && total > files.MAX_WORKBOOK_ROWS) throw files.tooLargeForWorkbook();
     return writeNewFile(out, files.formatWorkbook(table()));
   }
-  const lines = format === 'csv' ? files.formatCsv(table()) : files.jsonLinesOf(watched);
+  const lines = format === 'csv' ? files.formatCsv(table()) : files.formatJsonLines(watched);
   if (out) return writeNewFile(out, lines);
   for await (const line of lines) await write(line);
 }

@@ -2,7 +2,7 @@ import { basename, dirname } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../errors.ts';
 import { type Heads, type HumsetConfig, humsetSchema } from './humset.ts';
-import { checked, configOf } from './load-config.ts';
+import { checked, mergeAndCheck } from './load-config.ts';
 import { fileLayers, findConfig, keyLayer, type Layer, overrideLayer, readLayer, type Settings } from './overrides.ts';
 import { packagedSweeps, type TaskName } from './packaged.ts';
 import { type RapsConfig, rapsSchema } from './raps.ts';
@@ -38,29 +38,29 @@ export function loadSweep(task: TaskName, nameOrPath: string, overrides: string[
   const file = readLayer(path, 'a sweep is a set of keys: "base", which names a config, and "grid"');
   const { base, set = {}, grid } = checked(sweepSchema, file.settings, path, [file]);
   const basePath = findConfig(task, base, dirname(path));
-  const layersOf = (settings: Settings, place: string[]): Layer[] =>
-    Object.entries(settings).map(([key, value]) => keyLayer(key, value, dirname(path), file.placeOf(place) ?? path));
-  const shared = [...fileLayers(task, basePath), ...layersOf(set, ['set']), ...overrides.map(overrideLayer)];
+  const buildLayers = (settings: Settings, place: string[]): Layer[] =>
+    Object.entries(settings).map(([key, value]) => keyLayer(key, value, dirname(path), file.locate(place) ?? path));
+  const shared = [...fileLayers(task, basePath), ...buildLayers(set, ['set']), ...overrides.map(overrideLayer)];
 
-  return combinationsOf(path, grid).map((choices) => {
-    const own = choices.flatMap((choice) => layersOf(choice.changes, ['grid', choice.axis]));
+  return listCombinations(path, grid).map((choices) => {
+    const own = choices.flatMap((choice) => buildLayers(choice.changes, ['grid', choice.axis]));
     return {
       name: choices.map(({ axis, label }) => `${folderName(axis)}=${label}`).join(','),
       coordinates: Object.fromEntries(choices.map(({ axis, label }) => [axis, label])),
-      ...settingsOf(task, basePath, [...shared, ...own]),
+      ...buildMemberSettings(task, basePath, [...shared, ...own]),
     };
   });
 }
 
-function settingsOf(task: TaskName, path: string, layers: Layer[]): Pick<Member, 'config' | 'heads'> {
-  if (task === 'raps') return { config: configOf(task, rapsSchema, path, layers) };
+function buildMemberSettings(task: TaskName, path: string, layers: Layer[]): Pick<Member, 'config' | 'heads'> {
+  if (task === 'raps') return { config: mergeAndCheck(task, rapsSchema, path, layers) };
   const schema = humsetSchema.extend({ heads: z.enum(['single', 'multi']).optional() });
-  const { heads, ...config } = configOf(task, schema, path, layers);
+  const { heads, ...config } = mergeAndCheck(task, schema, path, layers);
   return { config, heads };
 }
 
-function combinationsOf(path: string, grid: z.infer<typeof sweepSchema>['grid']): Choice[][] {
-  const axes = Object.entries(grid).map(([name, values]) => choicesOf(path, name, values));
+function listCombinations(path: string, grid: z.infer<typeof sweepSchema>['grid']): Choice[][] {
+  const axes = Object.entries(grid).map(([name, values]) => listChoices(path, name, values));
   const count = axes.reduce((product, choices) => product * choices.length, 1);
   if (axes.length === 0 || count === 0)
     throw new UserError(`${path}: grid: give a key and its values, such as seed: [1, 2].`);
@@ -72,7 +72,7 @@ function combinationsOf(path: string, grid: z.infer<typeof sweepSchema>['grid'])
   );
 }
 
-function choicesOf(path: string, name: string, values: z.infer<typeof axis>): Choice[] {
+function listChoices(path: string, name: string, values: z.infer<typeof axis>): Choice[] {
   const choices = Array.isArray(values)
     ? values.map((value) => ({
         label: typeof value === 'string' ? basename(value) : JSON.stringify(value),

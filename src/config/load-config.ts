@@ -13,17 +13,22 @@ export function loadConfig<Config>(
   overrides: string[] = [],
 ): Config {
   const path = findConfig(task, nameOrPath);
-  return configOf(task, schema, path, [...fileLayers(task, path), ...overrides.map(overrideLayer)]);
+  return mergeAndCheck(task, schema, path, [...fileLayers(task, path), ...overrides.map(overrideLayer)]);
 }
 
 /** The `data` block that overrides give by themselves, for a command that has no config. */
 export function loadReading<Reading>(task: TaskName, schema: z.ZodType<Reading>, overrides: string[] = []): Reading {
-  const layers = [{ settings: { data: {} }, placeOf: () => undefined }, ...overrides.map(overrideLayer)];
-  return configOf(task, z.strictObject({ data: schema }), '--set', layers).data as Reading;
+  const layers = [{ settings: { data: {} }, locate: () => undefined }, ...overrides.map(overrideLayer)];
+  return mergeAndCheck(task, z.strictObject({ data: schema }), '--set', layers).data as Reading;
 }
 
 /** Merges layers and checks the result. `path` is blamed for what no layer sets. */
-export function configOf<Config>(task: TaskName, schema: z.ZodType<Config>, path: string, layers: Layer[]): Config {
+export function mergeAndCheck<Config>(
+  task: TaskName,
+  schema: z.ZodType<Config>,
+  path: string,
+  layers: Layer[],
+): Config {
   const settings = layers.reduce((merged, layer) => merge(merged, layer.settings), {} as Settings);
   if (settings.task !== task && (settings.task === 'raps' || settings.task === 'humset')) {
     throw new UserError(`${path} has "task: ${settings.task}". Run it with the ${settings.task} program.`);
@@ -38,7 +43,7 @@ export function checked<Config>(schema: z.ZodType<Config>, settings: Settings, p
   // A misspelt key is often the cause of the other issues.
   const issue = parsed.error.issues.find(({ code }) => code === 'unrecognized_keys') ?? parsed.error.issues[0];
   const key = [...issue.path.map(String), ...(issue.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [])];
-  const place = layers.map((layer) => layer.placeOf(key)).findLast(Boolean) ?? path;
+  const place = layers.map((layer) => layer.locate(key)).findLast(Boolean) ?? path;
   throw new UserError(`${place}: ${key.join('.')}: ${issue.message}.`);
 }
 

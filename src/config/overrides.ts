@@ -13,7 +13,7 @@ export type Settings = Record<string, unknown>;
 export interface Layer {
   settings: Settings;
   /** Where this layer sets a key, such as `my.yaml, line 4`. Undefined if it does not. */
-  placeOf(key: string[]): string | undefined;
+  locate(key: string[]): string | undefined;
 }
 
 export function isSettings(value: unknown): value is Settings {
@@ -30,9 +30,9 @@ export function findConfig(task: TaskName, nameOrPath: string, folder = '.', pac
 
 export function fileLayers(task: TaskName, path: string, extendedBy: string[] = []): Layer[] {
   if (extendedBy.includes(path)) throw new UserError(`${path} extends itself. Remove one of the "extends" keys.`);
-  const { settings: content, placeOf } = readLayer(path, `a config is a set of keys, starting with "task: ${task}"`);
+  const { settings: content, locate } = readLayer(path, `a config is a set of keys, starting with "task: ${task}"`);
   const { extends: parent, ...settings } = content;
-  const layer: Layer = { settings: withAbsolutePaths(settings, dirname(path)), placeOf };
+  const layer: Layer = { settings: withAbsolutePaths(settings, dirname(path)), locate };
   if (parent == null) return [layer];
   return [...fileLayers(task, findConfig(task, String(parent), dirname(path)), [...extendedBy, path]), layer];
 }
@@ -48,15 +48,15 @@ export function readLayer(path: string, expected: string): Layer {
   if (!isSettings(settings)) throw new UserError(`${path}: ${expected}.`);
   return {
     settings,
-    placeOf(key) {
-      const node = nodeNaming(document, key);
+    locate(key) {
+      const node = findKeyNode(document, key);
       return isNode(node) && node.range ? `${path}, line ${lineCounter.linePos(node.range[0]).line}` : undefined;
     },
   };
 }
 
 /** The key itself where there is one, since a block starts on the line after its key. */
-function nodeNaming(document: Document, key: string[]): unknown {
+function findKeyNode(document: Document, key: string[]): unknown {
   const block = document.getIn(key.slice(0, -1), true);
   if (!isMap(block)) return document.getIn(key, true);
   return block.items.find((pair) => isScalar(pair.key) && String(pair.key.value) === key.at(-1))?.key;
@@ -82,7 +82,7 @@ export function keyLayer(dotted: string, value: unknown, folder: string, place: 
   const settings = keys.reduceRight((inner, key) => ({ [key]: inner }), value) as Settings;
   return {
     settings: withAbsolutePaths(settings, folder),
-    placeOf: (key) => (key.every((part, depth) => (keys[depth] ?? part) === part) ? place : undefined),
+    locate: (key) => (key.every((part, depth) => (keys[depth] ?? part) === part) ? place : undefined),
   };
 }
 

@@ -23,7 +23,7 @@ const SPREADSHEET_SAFE: Options = {
   cast: { string: (value) => ({ value, escape_formulas: !NUMBER.test(value) }), boolean: String },
 };
 
-export async function* jsonLinesOf(answers: AsyncIterable<Answered<object>>): AsyncGenerator<string> {
+export async function* formatJsonLines(answers: AsyncIterable<Answered<object>>): AsyncGenerator<string> {
   for await (const { row, answer } of answers) {
     const names = keptNames(Object.keys(row.cells), Object.keys(answer));
     const cells = Object.fromEntries(Object.values(row.cells).map((cell, index) => [names[index], cell]));

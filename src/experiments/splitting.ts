@@ -68,7 +68,7 @@ export function inSeededOrder<Item>(items: Item[], keyOf: (item: Item) => string
 /** Groups items that share a key, directly or through other items. Each group goes by its least key. */
 export function linkedGroups<Item>(items: Item[], keysOf: (item: Item) => string[]): Map<string, Item[]> {
   const parents = new Map<string, string>();
-  function rootOf(key: string): string {
+  function findRoot(key: string): string {
     const path: string[] = [];
     let root = key;
     for (; parents.has(root); root = parents.get(root) as string) path.push(root);
@@ -77,8 +77,8 @@ export function linkedGroups<Item>(items: Item[], keysOf: (item: Item) => string
   }
   const keys = new Map(items.map((item) => [item, keysOf(item)]));
   for (const own of keys.values()) {
-    const [least, ...others] = [...new Set(own.map(rootOf))].sort();
+    const [least, ...others] = [...new Set(own.map(findRoot))].sort();
     for (const root of others) parents.set(root, least);
   }
-  return Map.groupBy(items, (item) => rootOf((keys.get(item) as string[])[0]));
+  return Map.groupBy(items, (item) => findRoot((keys.get(item) as string[])[0]));
 }

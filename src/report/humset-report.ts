@@ -31,7 +31,7 @@ interface Model extends Trial<ExperimentMetrics> {
 }
 
 export function humsetReport(trials: Trial<ExperimentMetrics>[], control?: string): Report {
-  const all = trials.map(modelOf);
+  const all = trials.map(readModel);
   const models = all.filter(({ scores }) => !Number.isNaN(meanMacroF1(scores)));
   const variants = [...Map.groupBy(models, ({ variant }) => nameOf(variant))];
   const curves = models
@@ -65,7 +65,7 @@ function tabulateOpening(models: Model[]): Table | undefined {
     : table;
 }
 
-function modelOf(trial: Trial<ExperimentMetrics>): Model {
+function readModel(trial: Trial<ExperimentMetrics>): Model {
   const { model = 'adapters', models = {} } = trial.metrics;
   const summary = models[model] as ModelSummary;
   const stages = summary.folders.map((stage) => join(trial.folder, stage));
@@ -133,7 +133,7 @@ function attentionFigure(variant: string, seeds: Model[]): Figure[] {
     .flatMap(({ summary }) => Object.entries(summary.attention ?? {}))
     .flatMap(([panel, { adapters, layers, mean: byLayer }]) =>
       byLayer.flatMap((row, layer) =>
-        row.map((value, at) => ({ panel, x: adapters[at], y: placeOf(layers[layer]), value })),
+        row.map((value, at) => ({ panel, x: adapters[at], y: labelModule(layers[layer]), value })),
       ),
     );
   const figure = {
@@ -146,7 +146,7 @@ function attentionFigure(variant: string, seeds: Model[]): Figure[] {
 }
 
 /** From a module's name, such as bert.encoder.layer.0.attention.output.adapter_fusion_layer. */
-function placeOf(module: string): string {
+function labelModule(module: string): string {
   const layer = Number(/layer\.(\d+)/.exec(module)?.[1]) + 1;
   return module.includes('.attention.') ? `${layer}, attention` : `${layer}`;
 }

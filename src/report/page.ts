@@ -17,10 +17,10 @@ th, td { border-bottom: 1px solid #ddd; padding: 0.3rem 0.75rem; text-align: rig
 /** One page with no scripts and no links to other files. `drawings` has each figure's SVG. */
 export function pageOf(report: Report, drawings: string[]): string {
   const { title, opening, comparisons, figures, details, isOneModel } = report;
-  const toSection = (table: Table): VNode => h('section', null, h('h2', null, table.title), tableOf(table));
+  const toSection = (table: Table): VNode => h('section', null, h('h2', null, table.title), renderTable(table));
   const research = [
     ...comparisons.map(toSection),
-    ...figures.map((figure, index) => figureOf(figure, drawings[index])),
+    ...figures.map((figure, index) => renderFigure(figure, drawings[index])),
   ];
   const folded = research.length > 0 && h('details', null, h('summary', null, 'Macro scores and training'), research);
   const page = h(
@@ -40,15 +40,15 @@ export function pageOf(report: Report, drawings: string[]): string {
       h('h1', null, `${title} report`),
       opening && toSection(opening),
       !isOneModel && research,
-      details.map((table) => h('details', null, h('summary', null, table.title), tableOf(table))),
+      details.map((table) => h('details', null, h('summary', null, table.title), renderTable(table))),
       isOneModel && folded,
     ),
   );
   return `<!doctype html>\n${render(page)}\n`;
 }
 
-function tableOf({ note, head, rows, textColumns }: Table): VNode {
-  const rowOf = (tag: 'th' | 'td', cells: string[]): VNode =>
+function renderTable({ note, head, rows, textColumns }: Table): VNode {
+  const renderRow = (tag: 'th' | 'td', cells: string[]): VNode =>
     h(
       'tr',
       null,
@@ -57,17 +57,17 @@ function tableOf({ note, head, rows, textColumns }: Table): VNode {
   const table = h(
     'table',
     null,
-    h('thead', null, rowOf('th', head)),
+    h('thead', null, renderRow('th', head)),
     h(
       'tbody',
       null,
-      rows.map((row) => rowOf('td', row)),
+      rows.map((row) => renderRow('td', row)),
     ),
   );
   return h('div', null, h('p', null, note), table);
 }
 
-function figureOf({ title, note }: Figure, svg: string): VNode {
+function renderFigure({ title, note }: Figure, svg: string): VNode {
   const src = `data:image/svg+xml;base64,${Buffer.from(svg).toString('base64')}`;
   return h('section', null, h('h2', null, title), h('p', null, note), h('img', { src, alt: title }));
 }

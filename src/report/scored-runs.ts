@@ -23,7 +23,7 @@ export interface Trial<Content extends Metrics = Metrics> {
 
 /** The finished models of a run, a HumSet experiment or a sweep. */
 export function findTrials<Content extends Metrics>(task: TaskName, folder: string): Trial<Content>[] {
-  const trials = existsSync(join(folder, SWEEP_FILE)) ? membersOf(task, folder) : modelsOf(task, folder);
+  const trials = existsSync(join(folder, SWEEP_FILE)) ? readMembers(task, folder) : readModels(task, folder);
   for (const run of trials.flatMap(listRunFolders)) warnIfUnimproved(run);
   if (trials.length > 0) return trials as Trial<Content>[];
   throw new UserError(`Nothing in ${folder} has finished. Run its training command again.`);
@@ -35,7 +35,7 @@ function listRunFolders({ folder, metrics }: Trial): string[] {
   return models?.[model]?.folders.map((stage) => join(folder, stage)) ?? [folder];
 }
 
-function membersOf(task: TaskName, sweep: string): Trial[] {
+function readMembers(task: TaskName, sweep: string): Trial[] {
   const index = readJson<SweepIndex>(join(sweep, SWEEP_FILE));
   if (index.task !== task) throw new UserError(`${sweep} is a ${index.task} sweep. Use the ${index.task} program.`);
   const trials = index.members.flatMap((member): Trial[] => {
@@ -49,7 +49,7 @@ function membersOf(task: TaskName, sweep: string): Trial[] {
   return trials;
 }
 
-function modelsOf(task: TaskName, folder: string): Trial[] {
+function readModels(task: TaskName, folder: string): Trial[] {
   const metrics = requireMetrics<ExperimentMetrics>(folder, task);
   if (task === 'raps') return metrics.status === 'finished' ? [{ folder, metrics, variant: [] }] : [];
   if (!metrics.models) throw new UserError(`${folder} is one stage of an experiment. Give the experiment's folder.`);

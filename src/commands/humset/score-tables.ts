@@ -41,7 +41,7 @@ function experimentTables({ model = 'adapters', results, models = {}, categories
   const summaries: ModelSummary[] = Object.values(models);
   const scores = summaries.map((summary) => new Map(Object.entries(summary.results[split] ?? {})));
   // A mean over some of the categories would not be comparable.
-  const meanOf = (own: (typeof scores)[number]): number | undefined =>
+  const averageIfComplete = (own: (typeof scores)[number]): number | undefined =>
     categories.every((name) => own.has(name))
       ? meanMacroF1(Object.fromEntries([...own].filter(([name]) => categories.includes(name))))
       : undefined;
@@ -50,7 +50,7 @@ function experimentTables({ model = 'adapters', results, models = {}, categories
     ['', ...Object.keys(models)],
     [
       ...categories.map((category) => [category, ...scores.map((own) => figure(own.get(category)?.macro_f1))]),
-      ['mean', ...scores.map((own) => figure(meanOf(own)))],
+      ['mean', ...scores.map((own) => figure(averageIfComplete(own)))],
       ['total training steps', ...summaries.map((summary) => String(summary.total_steps))],
     ],
   );

@@ -3,7 +3,7 @@ import { Command } from 'commander';
 import type { Heads } from '../../config/humset.ts';
 import { UserError } from '../../errors.ts';
 import { packageRoot } from '../../paths.ts';
-import { configOption, runFolderOf, type TrainingOptions, withTrainingOptions } from '../options.ts';
+import { chooseRunFolder, configOption, type TrainingOptions, withTrainingOptions } from '../options.ts';
 import { print, printJson, shellPath, suggest } from '../output.ts';
 
 interface Options extends Omit<TrainingOptions, 'config'> {
@@ -36,7 +36,7 @@ export async function trainAndPrint(options: TrainingOptions, heads?: Heads): Pr
   const { nameModel } = await import('../../experiments/humset/stages.ts');
   const { humsetSchema } = await import('../../config/humset.ts');
   const config = loadConfig('humset', humsetSchema, options.config, options.set);
-  const out = runFolderOf('humset', options);
+  const out = chooseRunFolder('humset', options);
 
   const { trainHumset } = await import('../../experiments/humset/train.ts');
   const { describeExperiment } = await import('./score-tables.ts');

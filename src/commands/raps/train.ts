@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { Command } from 'commander';
 import { packageRoot } from '../../paths.ts';
-import { configOption, runFolderOf, type TrainingOptions, withTrainingOptions } from '../options.ts';
+import { chooseRunFolder, configOption, type TrainingOptions, withTrainingOptions } from '../options.ts';
 import { print, printJson, shellPath, suggest } from '../output.ts';
 
 export const trainCommand: Command = withTrainingOptions(
@@ -12,7 +12,7 @@ export const trainCommand: Command = withTrainingOptions(
   const { loadConfig } = await import('../../config/load-config.ts');
   const { rapsSchema } = await import('../../config/raps.ts');
   const config = loadConfig('raps', rapsSchema, options.config, options.set);
-  const out = runFolderOf('raps', options);
+  const out = chooseRunFolder('raps', options);
 
   const { trainRaps } = await import('../../experiments/raps/train.ts');
   const { describeScore } = await import('../../models/raps/evaluation.ts');

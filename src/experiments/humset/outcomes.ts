@@ -77,7 +77,7 @@ export function labelOutcomes(
       wrong
         .sort((a, b) => margin(b) - margin(a))
         .slice(0, MISTAKES_KEPT)
-        .map((row) => ({ text: excerptOf(texts[row]), probability: probability(row) }));
+        .map((row) => ({ text: shorten(texts[row]), probability: probability(row) }));
     const [actual, predicted] = [rows.filter(has), rows.filter(given)];
     return {
       label,
@@ -89,7 +89,7 @@ export function labelOutcomes(
   });
 }
 
-function excerptOf(text: string): string {
+function shorten(text: string): string {
   const characters = [...text];
   return characters.length > EXCERPT_LENGTH ? `${characters.slice(0, EXCERPT_LENGTH).join('')}…` : text;
 }

@@ -77,7 +77,7 @@ export async function planExperiment(
 
   const stages: PlannedStage[] = [];
   for (const stage of stagesFor(model, config, categories, imported)) {
-    const start = await counterpartOf(stage, config.init_from);
+    const start = await findCounterpart(stage, config.init_from);
     const adapters = stages.filter(({ folder }) => stage.fuses.some((fused) => fused.folder === folder));
     const fuses = Object.fromEntries(adapters.map((adapter) => [basename(adapter.folder), adapter.run.identity]));
     const stageRun = { ...run, identity: { ...identity, ...stage.identity, init_from: start?.hash, fuses } };
@@ -145,7 +145,7 @@ export function originOf({ config, pretrained }: ExperimentPlan): TaggingSetting
   return { encoder: pretrained.reference, text: config.data.text, max_length: config.encoder.max_length };
 }
 
-async function counterpartOf(stage: Stage, experiment: string | undefined): Promise<StartingModel | undefined> {
+async function findCounterpart(stage: Stage, experiment: string | undefined): Promise<StartingModel | undefined> {
   const folder = experiment && join(experiment, stage.folder);
   return folder && readMetrics(folder) ? startingModel(folder, 'humset') : undefined;
 }
