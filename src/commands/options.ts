@@ -21,7 +21,7 @@ export function deviceOption(): Option {
   return new Option('--device <name>', 'where to compute').choices(DEVICE_NAMES).default('auto');
 }
 
-/** Gives a command that has --device its two companions. Its `device` option then carries the whole choice. */
+/** Adds --compile and --no-compile to a command that has --device, and folds them into its `device` option. */
 export function withCompileOptions(command: Command): Command {
   if (!command.options.some(({ long }) => long === '--device')) return command;
   return command

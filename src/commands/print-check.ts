@@ -18,7 +18,7 @@ export function checkCommand(): Command {
     .addOption(jsonOption());
 }
 
-/** `counted` is what the rows are counted by. */
+/** `counted` names what the rows are grouped by, such as a label or a relation. */
 export async function printCheck(report: CheckReport, counted: string, { json }: CheckOptions): Promise<void> {
   if (json) return printJson(report);
   const { asText } = await import('../report/table-formats.ts');

@@ -32,11 +32,11 @@ export async function runProgram(name: TaskName, description: string, commands: 
     program.addCommand(withCompileOptions(command).exitOverride());
   }
   program.addCommand(sweepJobCommand(), { hidden: true });
-  // A reader such as `head` has all that it wants.
+  // EPIPE is no failure: a reader such as `head` closes the pipe when it has read enough.
   process.stdout.on('error', (error: NodeJS.ErrnoException) =>
     process.exit(error.code === 'EPIPE' ? 0 : report(error)),
   );
-  // Training goes on if whoever reads its progress has left.
+  // Training goes on even if stderr is closed.
   process.stderr.on('error', () => {});
   try {
     await program.parseAsync();

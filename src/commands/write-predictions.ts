@@ -77,7 +77,7 @@ async function countRows(rows: AsyncIterable<Row>): Promise<number | undefined> 
     for await (const _ of rows) count++;
     return count;
   } catch {
-    // Predicting reports the fault when it reaches it.
+    // A bad row is reported later, when prediction reaches it.
     return undefined;
   }
 }

@@ -33,7 +33,7 @@ const completeTrainingSchema = z.strictObject({
   /** The default depends on the backend. */
   micro_batch_tokens: count.optional(),
   checkpoint_minutes: z.number().nonnegative(),
-  /** Of the encoder's products. By default, bfloat16 on a card that has it. */
+  /** The precision of the encoder's matrix products. By default, bfloat16 on a card that has it. */
   precision: z.enum(['bfloat16', 'float32']).optional(),
 });
 
@@ -72,7 +72,7 @@ export const evaluationKeys = {
 };
 
 export const share = z.number().positive().max(0.45);
-/** Apart from the run's seed, so that runs with different seeds are scored on the same rows. */
+/** Separate from the run's seed, so that runs with different seeds are scored on the same rows. */
 export const splitSeed = z.int().nonnegative().default(0);
 
 export const commonKeys = {

@@ -21,7 +21,7 @@ export interface Member {
   /** Where it lies on each axis of the grid. */
   coordinates: Record<string, string>;
   config: RapsConfig | HumsetConfig;
-  /** With this key of a sweep, a HumSet member runs `fuse`. */
+  /** If set, the HumSet member runs `fuse` instead of `train`. */
   heads?: Heads;
 }
 

@@ -22,7 +22,7 @@ export function loadReading<Reading>(task: TaskName, schema: z.ZodType<Reading>,
   return mergeAndCheck(task, z.strictObject({ data: schema }), '--set', layers).data as Reading;
 }
 
-/** Merges layers and checks the result. `path` is blamed for what no layer sets. */
+/** Merges layers and checks the result. An error about a key that no layer sets names `path`. */
 export function mergeAndCheck<Config>(
   task: TaskName,
   schema: z.ZodType<Config>,
@@ -36,7 +36,7 @@ export function mergeAndCheck<Config>(
   return checked(schema, settings, path, layers);
 }
 
-/** Parses settings, or says which of the layers that they came from is wrong, and how. */
+/** Parses settings. An error names the layer that set the wrong value. */
 export function checked<Config>(schema: z.ZodType<Config>, settings: Settings, path: string, layers: Layer[]): Config {
   const parsed = schema.safeParse(settings, { error: explain, reportInput: true });
   if (parsed.success) return parsed.data;

@@ -55,7 +55,7 @@ export function readLayer(path: string, expected: string): Layer {
   };
 }
 
-/** The key itself where there is one, since a block starts on the line after its key. */
+/** Prefers the key's node to its value's, because a block starts on the line after its key. */
 function findKeyNode(document: Document, key: string[]): unknown {
   const block = document.getIn(key.slice(0, -1), true);
   if (!isMap(block)) return document.getIn(key, true);

@@ -45,7 +45,7 @@ export function span({ shape, strides }: Pick<StoredTensor, 'shape' | 'strides'>
   return shape.reduce((sum, length, axis) => sum + (length - 1) * strides[axis], 1);
 }
 
-/** Offers the floating-point tensors among `tensors`. */
+/** Leaves out tensors that are not floating-point. */
 export function tensorFile(file: FileBytes, tensors: ReadonlyMap<string, StoredTensor>): TensorFile {
   const floats = [...tensors].filter(([, { type }]) => isFloat(type));
   return {

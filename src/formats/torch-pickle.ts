@@ -138,7 +138,7 @@ function tensorsIn(dict: Map<unknown, unknown>): Map<string, TensorView> {
   return tensors;
 }
 
-/** Tells weights from a saved loss or random state. */
+/** Distinguishes weights from a saved loss or random state. */
 function isWeight({ storage, shape }: TensorView): boolean {
   return isFloat(storage.type) && shape.length > 0;
 }

@@ -40,7 +40,7 @@ export async function download(job: Download): Promise<void> {
   }
 }
 
-/** Words a full disk or a read-only folder for the user. Any other error is given back as it is. */
+/** Explains a full disk or a read-only folder to the user. Any other error is given back as it is. */
 export function explainedIfFileError(label: string, error: unknown): unknown {
   if (!(error instanceof Error && 'syscall' in error)) return error;
   return new ExplainedError(`Cannot save ${label} (${error.message}). Check the folder's space and permissions.`);
@@ -49,7 +49,7 @@ export function explainedIfFileError(label: string, error: unknown): unknown {
 async function attempt(job: Download): Promise<void> {
   // Not Python's ".incomplete": on Linux its locks and these do not exclude each other.
   const partial = `${job.destination}.partial`;
-  // Only a checksum can show that two parts belong together.
+  // Resume only if a checksum can confirm that the old and new parts are of the same file.
   const kept = job.checksum && existsSync(partial) ? statSync(partial).size : 0;
   await transfer(job, partial, kept);
   const flaw = await findFlaw(job, partial);

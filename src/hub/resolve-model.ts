@@ -61,7 +61,7 @@ function checkedId(id: string): string {
   throw new UserError(`"${id}" is neither a folder nor a hub id. An id looks like google-bert/bert-base-uncased.`);
 }
 
-/** A revision becomes a path in the cache. */
+/** A revision is used as a path in the cache, so it must not lead out of it. */
 function checkedRevision(revision: string): string {
   if (revision.split(/[/\\]/).every((part) => /^[^.]/.test(part))) return revision;
   throw new UserError(`"${revision}" is not a revision. Give a branch, a tag or a full commit hash.`);

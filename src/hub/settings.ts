@@ -6,7 +6,7 @@ import { UserError } from '../errors.ts';
 // The variables, their order and their defaults are those of Python's huggingface_hub.
 
 const DEFAULT_TIMEOUT_SECONDS = 10;
-/** A longer one would overflow Node's timers. */
+/** A longer timeout would overflow Node's timers. */
 const MAX_TIMEOUT_SECONDS = 86_400;
 
 export function hubCacheFolder(): string {

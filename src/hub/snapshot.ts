@@ -7,11 +7,11 @@ import { TransientError, withRetries } from './http.ts';
 import { type AbsentFile, fileUrl, isCommitHash, lookUp, type RemoteFile, type Repository } from './requests.ts';
 import { hubAuthorization, hubEndpoint, hubIsOffline, hubTimeoutSeconds } from './settings.ts';
 
-/** How long to wait for the hub when the cache would do. */
+/** How long to wait for the hub when the cache already has a usable copy. */
 const BRIEF_WAIT_SECONDS = 3;
 
 export interface WantedFile {
-  /** Names that would each do, the best first. */
+  /** Alternative file names, in order of preference. */
   anyOf: string[];
   optional?: boolean;
   /** Called with the file's path before later files are downloaded, which it can prevent by throwing. */
@@ -61,7 +61,7 @@ class SnapshotFetcher {
   private async update(): Promise<Snapshot> {
     const commit = await this.currentCommit();
     for (const file of this.wanted) await this.fetchWanted(commit, file);
-    // Last, so that an interrupted update leaves the branch on a snapshot that is whole.
+    // This comes last, so that after an interrupted update the branch still points at a complete snapshot.
     this.cache.recordCommit(this.repo.revision, commit);
     return this.snapshotAt(commit);
   }

@@ -6,7 +6,7 @@ export interface Job extends Member {
   adapters?: Job;
 }
 
-/** A job for each member, and one for each set of adapters that fusions need and no member trains. Needs come first. */
+/** A job for each member, plus jobs for adapters that no member trains. Adapters come before their fusions. */
 export function planJobs(members: Member[]): Job[] {
   const trainers = new Map<string, Job>();
   for (const member of members) {

@@ -45,7 +45,7 @@ export async function runJobs(jobs: Job[], settings: SweepSettings, stop?: Abort
 
   async function work(gpu: string | undefined): Promise<void> {
     while (waiting.length > 0 && !signal.aborted) {
-      // A job that would wait for its adapters is passed over, while there is another.
+      // Prefer a job that does not have to wait for its adapters.
       const ready = waiting.findIndex(({ adapters }) => !adapters || !running.has(adapters));
       const [job] = waiting.splice(Math.max(ready, 0), 1);
       running.add(job);

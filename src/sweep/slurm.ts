@@ -18,7 +18,7 @@ import { runJobs, type SweepSettings } from './run.ts';
 
 /** Slurm's default MaxArraySize is 1001. */
 const ARRAY_SIZE = 1000;
-/** Sent shortly before the time limit. SIGUSR1 is Node's own. */
+/** Sent shortly before the time limit. SIGUSR1 would start Node's debugger. */
 const OUT_OF_TIME = 'USR2';
 
 export interface SlurmSettings extends Omit<SweepSettings, 'jobs'> {

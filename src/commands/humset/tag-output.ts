@@ -9,7 +9,7 @@ export function roundProbability(probability: number): number {
   return Number(probability.toFixed(3));
 }
 
-/** Undefined for documents, whose rows all have the same columns, and which are slow to read twice. */
+/** Gives undefined for documents: their rows all have the same columns, and they are slow to read twice. */
 export async function readInputAgain(
   input: string,
   reading: FileOptions,
