@@ -14,7 +14,7 @@ afterAll(() => rmSync(dumps, { recursive: true }));
 describe.each(['NVIDIA A100-SXM4-40GB', H100, 'NVIDIA B200'])('%s', (card) => {
   test.each(Object.keys(MODELS))('the step of %s compiles', async (name) => {
     const programs = useAbsentCard(card);
-    await stepsOf(buildModel(name), DEFAULTS)();
+    await stepsOf(buildModel(name, { num_hidden_layers: 1 }), DEFAULTS)();
     expect(programs).toHaveLength(1);
     expect(programs[0].kernels).toBeGreaterThan(10);
   });
