@@ -57,3 +57,13 @@ export async function hashFile(path: string): Promise<string> {
   await pipeline(createReadStream(path, { highWaterMark: 2 ** 20 }), hash);
   return `sha256:${hash.digest('hex')}`;
 }
+
+/** For writing to a cache, which may be full or read-only. Gives undefined if the system refuses. */
+export function ifWritable<Result>(write: () => Result): Result | undefined {
+  try {
+    return write();
+  } catch (error) {
+    if (error instanceof Error && 'syscall' in error) return undefined;
+    throw error;
+  }
+}

@@ -17,7 +17,7 @@ export function setupCommand(): Command {
       const { hasNvidiaGpu } = await import('../engine/nvidia.ts');
       const { chooseCudaPlugin, installPlugin } = await import('../engine/xla/plugins.ts');
       const { findDawn } = await import('../engine/webgpu/dawn.ts');
-      const { cuda = hasNvidiaGpu(), compile = cuda } = options;
+      const { cuda = process.platform === 'linux' && hasNvidiaGpu(), compile = cuda } = options;
       await print(`The native backend is in ${await installNative({ cuda: cuda && !compile, retry: true })}`);
       if (compile) await print(`XLA is in ${await installPlugin(cuda ? chooseCudaPlugin() : 'cpu', { retry: true })}`);
       // Any other GPU is tried through WebGPU, and that should not need the network later.

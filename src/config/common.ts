@@ -62,7 +62,7 @@ export function overlay<Base extends object>(base: Base, changes: Partial<Base> 
 }
 
 /** The settings that a run's identity includes. The others may change between a stop and a resume. */
-export function decisiveTraining({ micro_batch_tokens, checkpoint_minutes, precision, ...decisive }: Training): object {
+export function decisiveTraining({ micro_batch_tokens, checkpoint_minutes, ...decisive }: Training): object {
   return decisive;
 }
 

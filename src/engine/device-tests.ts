@@ -5,7 +5,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { extname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { readJson, writeJson } from '../files.ts';
+import { ifWritable, readJson, writeJson } from '../files.ts';
 import { cacheFolder, packageVersion } from '../paths.ts';
 import type { DeviceName } from './device-choice.ts';
 
@@ -27,7 +27,9 @@ export async function testDevice(name: DeviceName, compile: boolean, hardware: u
   } catch (error) {
     return { problem: /^\w*Error: (.*?)\.?$/m.exec((error as { stderr: string }).stderr)?.[1] ?? 'it crashed or hung' };
   }
-  mkdirSync(FOLDER, { recursive: true });
-  writeJson(path, { seconds });
+  ifWritable(() => {
+    mkdirSync(FOLDER, { recursive: true });
+    writeJson(path, { seconds });
+  });
   return { seconds };
 }

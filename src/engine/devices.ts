@@ -55,8 +55,10 @@ async function startNamed({ name, compile = name === 'cuda' }: DeviceSettings): 
 
 /** An NVIDIA GPU that works; else WebGPU, if it is faster than the CPU; else the CPU, natively or in WASM. */
 async function startBest(compile?: boolean): Promise<Runtime> {
-  const reasons = ['there is no NVIDIA GPU'];
-  if (hasNvidiaGpu() && process.env.CUDA_VISIBLE_DEVICES !== '-1') {
+  const hasCard = hasNvidiaGpu();
+  const isHidden = hasCard && ['', '-1'].includes(process.env.CUDA_VISIBLE_DEVICES ?? 'all');
+  const reasons = [isHidden ? 'CUDA_VISIBLE_DEVICES hides the NVIDIA GPU' : 'there is no NVIDIA GPU'];
+  if (hasCard && !isHidden) {
     const compiles = compile ?? true;
     const problem = await findCudaProblem(compiles);
     if (!problem)
@@ -67,8 +69,9 @@ async function startBest(compile?: boolean): Promise<Runtime> {
   if (compile) return { ...(await startXla('cpu')), reason: `--compile was given, and ${reasons[0]}` };
 
   const nativeProblem = await explainFailure(() => installNative());
-  const adapter = await probeAdapter();
-  if (adapter.kind === 'hardware') {
+  // WebGPU would find a hidden card all the same.
+  const adapter = isHidden ? undefined : await probeAdapter();
+  if (adapter?.kind === 'hardware') {
     const { isFaster, verdict } = await raceWebGpu(adapter, nativeProblem ? 'wasm' : 'cpu');
     reasons.push(verdict);
     if (isFaster) return { ...(await startWebGpu(adapter)), reason: reasons.join(', and ') };
@@ -114,6 +117,8 @@ async function explainFailure(work: () => Promise<unknown>): Promise<string | un
 async function startXla(device: 'cuda' | 'cpu'): Promise<Started> {
   const name = device === 'cuda' ? chooseCudaPlugin() : 'cpu';
   const folder = await installPlugin(name);
+  // The plugin would open every card that it can see, though only the first is used.
+  if (device === 'cuda') process.env.CUDA_VISIBLE_DEVICES = (process.env.CUDA_VISIBLE_DEVICES ?? '0').split(',')[0];
   let accelerator: CachingDevice;
   try {
     // Unless told otherwise, the CUDA plugin takes three quarters of the card at once, and never more.

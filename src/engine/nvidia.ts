@@ -16,9 +16,10 @@ export function nvidiaGpus(): string[] {
   return cards.map(([, index, uuid]) => uuid ?? index);
 }
 
-/** The driver's major version, and the first card's compute capability. */
+/** The driver's major version, and the compute capability of the oldest card. */
 export function describeNvidiaGpu(): { driver: number; capability: number } | undefined {
   const answer = askNvidiaSmi('--query-gpu=driver_version,compute_cap', '--format=csv,noheader');
-  const [, driver, capability] = /^(\d+)[.\d]*, ([.\d]+)/.exec(answer) ?? [];
-  return driver ? { driver: Number(driver), capability: Number(capability) } : undefined;
+  const cards = [...answer.matchAll(/^(\d+)[.\d]*, ([.\d]+)/gm)];
+  if (cards.length === 0) return undefined;
+  return { driver: Number(cards[0][1]), capability: Math.min(...cards.map(([, , capability]) => Number(capability))) };
 }

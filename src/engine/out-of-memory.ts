@@ -9,6 +9,7 @@ export function explainOutOfMemory(error: unknown): unknown {
   if (!OUT_OF_MEMORY.test(messageOf(error)) && !(error as PjrtError)?.isOutOfMemory) return error;
   return new ExplainedError(
     'The device ran out of memory. Lower training.micro_batch_tokens and run the same command again: ' +
-      'it resumes, and the batch stays the same size. If one row or episode is too much, lower encoder.max_length.',
+      'training resumes, and the batch stays the same size. If one row or episode is too much, lower encoder.max_length. ' +
+      'To score or predict, free the card or use --device cpu.',
   );
 }

@@ -1,5 +1,6 @@
 // Estimates a run's time from a few real steps, which change nothing on disk.
-import { mean } from '../collections.ts';
+import { median, sum } from '../collections.ts';
+import { backend } from '../engine/backend.ts';
 import { Random } from '../engine/random.ts';
 import type { LoopSettings } from './loop.ts';
 import { totalSteps } from './schedule.ts';
@@ -18,8 +19,9 @@ export interface Estimate {
   seconds: number;
 }
 
-const SCORED_SAMPLE = 64;
-const LEAST_TIMINGS = 2;
+/** A compiled call costs the same however full its batch is, and any one of them may have to compile first. */
+const SCORED_SAMPLE = { eager: 64, compiled: 1024 };
+const LEAST_TIMINGS = { eager: 2, compiled: 9 };
 const LEAST_SECONDS = 1;
 
 /** `score` is timed on a sample of the `validation` texts. */
@@ -29,10 +31,10 @@ export async function measurePace<Text>(
   validation: Text[],
   score: (texts: Text[]) => Promise<unknown>,
 ): Promise<Pace> {
-  const sample = new Random('estimate').upTo(validation, SCORED_SAMPLE);
-  const scoredText = (await meanSeconds(() => score(sample))) / sample.length;
+  const sample = new Random('estimate').upTo(validation, SCORED_SAMPLE[backend.compile ? 'compiled' : 'eager']);
+  const scoredText = (await typicalSeconds(() => score(sample))) / sample.length;
   using trainer = new Trainer(task, training, seed);
-  return { step: await meanSeconds((step) => trainer.step(step, 0)()), scoredText };
+  return { step: await typicalSeconds((step) => trainer.step(step, 0)()), scoredText };
 }
 
 /** `texts` is how many are scored at each validation, and once at the end. */
@@ -48,13 +50,13 @@ export function estimateRun(
 }
 
 /** The first call warms up, and is not timed. */
-async function meanSeconds(work: (call: number) => Promise<unknown>): Promise<number> {
+async function typicalSeconds(work: (call: number) => Promise<unknown>): Promise<number> {
   await work(0);
   const timings: number[] = [];
-  while (timings.length < LEAST_TIMINGS || timings.length * mean(timings) < LEAST_SECONDS) {
+  while (timings.length < LEAST_TIMINGS[backend.compile ? 'compiled' : 'eager'] || sum(timings) < LEAST_SECONDS) {
     const startedAt = performance.now();
     await work(timings.length + 1);
     timings.push((performance.now() - startedAt) / 1000);
   }
-  return mean(timings);
+  return median(timings);
 }

@@ -23,7 +23,12 @@ export interface LoopSettings {
 /** Trains a task in its run folder, going on from the last checkpoint if there is one. */
 export async function train<Results>(task: Task<Results>, settings: LoopSettings, run: RunFolder): Promise<void> {
   using interruption = new Interruption();
-  await run.attempt(() => new Loop(task, settings, run, interruption.signal).run());
+  try {
+    await run.attempt(() => new Loop(task, settings, run, interruption.signal).run());
+  } finally {
+    // Outside a training, a model computes the same on every device.
+    backend.usePrecision?.('float32');
+  }
   // A Ctrl-C that came too late to stop this training must still stop whatever follows it.
   await yieldToSignals(interruption.signal);
 }
@@ -153,7 +158,8 @@ class Loop<Results> {
     }
     this.evaluatedStep = step;
     const { took } = this.lastSave;
-    if (took < SLOW_SAVE || took < SLOW_SAVE_SHARE * this.millisecondsSinceSave()) await this.saveLast();
+    const isOver = step === this.total || this.hasStalled();
+    if (isOver || took < SLOW_SAVE || took < SLOW_SAVE_SHARE * this.millisecondsSinceSave()) await this.saveLast();
   }
 
   private millisecondsSinceSave(): number {

@@ -1,5 +1,5 @@
 // The real commands with --compile, on XLA's CPU plugin, against the same commands without it.
-import { cpSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { cacheFolder } from '../../src/paths.ts';
@@ -101,6 +101,13 @@ test('the targets of a fusion share their programs, and take the eager steps', a
     expect(between).toContain(from);
     expect(between).not.toContain('Compiling');
   }
+});
+
+test('a cache that cannot be written does not stop a run', async () => {
+  rmSync(programs, { recursive: true });
+  writeFileSync(programs, '');
+  const { stderr } = await succeed('raps', [...raps('uncached', 0), ...COMPILED], env);
+  expect(stderr).toContain('cannot be written');
 });
 
 test('--compile names the devices that have it', async () => {

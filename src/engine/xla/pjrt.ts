@@ -34,7 +34,8 @@ export class PjrtError extends Error {
 
   constructor(message: string, code: number) {
     super(message);
-    this.isOutOfMemory = code === RESOURCE_EXHAUSTED;
+    // When a CUDA library runs out, the code is that of an internal error.
+    this.isOutOfMemory = code === RESOURCE_EXHAUSTED || /out.of.memory/i.test(message);
   }
 }
 

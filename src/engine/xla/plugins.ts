@@ -1,4 +1,5 @@
 // XLA's plugins, and the CUDA libraries that the one for NVIDIA needs, from their makers' wheels.
+import { hash } from 'node:crypto';
 import { existsSync, globSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
@@ -50,8 +51,9 @@ export function pluginVersion(name: PluginName): string {
   return WHEELS[name][0].replace('==', '-');
 }
 
+/** Its name changes with the version of any wheel. */
 export function pluginFolder(name: PluginName): string {
-  return join(cacheFolder, 'xla', pluginVersion(name));
+  return join(cacheFolder, 'xla', `${pluginVersion(name)}-${hash('sha256', WHEELS[name].join()).slice(0, 8)}`);
 }
 
 /** Prefers one that is installed. Without a card to ask, it is CUDA 12, which newer drivers run too. */

@@ -1,15 +1,17 @@
 // Compiled programs, kept in memory and on disk. Runs that start together compile each program once.
 import { hash } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { existsSync, globSync, mkdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { writeFileSync } from 'atomically';
+import { ifWritable } from '../../files.ts';
 import { lockAndBlock } from '../../lock.ts';
 import { cacheFolder } from '../../paths.ts';
 import { notice } from '../../progress.ts';
 import { Device, type Options, PjrtError, type Plugin, type Pointer } from './pjrt.ts';
 
-export const PROGRAMS_FOLDER: string = join(cacheFolder, 'programs');
+const PROGRAMS_FOLDER = join(cacheFolder, 'programs');
+const DAYS_KEPT = 90;
 
 export class CachingDevice extends Device {
   private readonly loaded = new Map<string, Pointer>();
@@ -32,17 +34,20 @@ export class CachingDevice extends Device {
   }
 
   private compileOnce(name: string, module: string, path: string): Pointer {
-    mkdirSync(PROGRAMS_FOLDER, { recursive: true });
-    using _lock = lockAndBlock(`${path}.lock`, () => notice(`Waiting for another run to compile ${name}.`));
+    using _lock = ifWritable(() => {
+      mkdirSync(PROGRAMS_FOLDER, { recursive: true });
+      return lockAndBlock(`${path}.lock`, () => notice(`Waiting for another run to compile ${name}.`));
+    });
     const compiledMeanwhile = this.readProgram(path);
     if (compiledMeanwhile) return compiledMeanwhile;
 
     notice(`Compiling ${name}. This can take a minute, and later runs reuse it.`);
     const startedAt = performance.now();
     const executable = this.compile(module);
-    const bytes = this.serialize(executable);
-    writeFileSync(path, Buffer.concat([hash('sha256', bytes, 'buffer'), bytes]));
     notice(`Compiled ${name} in ${((performance.now() - startedAt) / 1000).toFixed(1)} s.`);
+    if (!ifWritable(() => saveProgram(path, this.serialize(executable)))) {
+      notice(`${PROGRAMS_FOLDER} cannot be written, so the next run will compile it again.`);
+    }
     return executable;
   }
 
@@ -59,4 +64,14 @@ export class CachingDevice extends Device {
       throw error;
     }
   }
+}
+
+/** Also removes old programs, since each release and each new shape of batch leaves some behind. */
+function saveProgram(path: string, bytes: Uint8Array): true {
+  writeFileSync(path, Buffer.concat([hash('sha256', bytes, 'buffer'), bytes]));
+  const cutoff = Date.now() - DAYS_KEPT * 86_400_000;
+  for (const file of globSync('*', { cwd: PROGRAMS_FOLDER }).map((name) => join(PROGRAMS_FOLDER, name))) {
+    if ((statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? cutoff) < cutoff) rmSync(file, { force: true });
+  }
+  return true;
 }

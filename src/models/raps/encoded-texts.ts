@@ -49,6 +49,12 @@ export class EncodedTexts implements Disposable {
   /** Logits, indexed by episode, query and relation. The episodes must have one shape. */
   async score(episodes: Episode[], mode: QueryMode, signal?: AbortSignal): Promise<Float32Array[][]> {
     const [{ support, queries }] = episodes;
+    // Predicting asks any number of queries at once. Those that are answered alone can be padded to a few numbers.
+    const padded = 8 ** Math.ceil(Math.log2(queries.length) / 3);
+    if (backend.compile && mode === 'alone' && episodes.length === 1 && padded > queries.length) {
+      const filled = { ...episodes[0], queries: range(padded).map((index) => queries[index] ?? queries[0]) };
+      return (await this.score([filled], mode, signal)).map((scores) => scores.slice(0, queries.length));
+    }
     const atOnce = Math.max(1, Math.floor(VECTORS_AT_ONCE / (support.length * (support[0].length + queries.length))));
     const scores: Float32Array[][] = [];
     for (const index of range(Math.ceil(episodes.length / atOnce))) {
