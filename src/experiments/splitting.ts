@@ -24,6 +24,23 @@ export function digestScored<Part>({ validation, test }: Splits<Part>, listKeys:
   return fingerprint(JSON.stringify([validation, test].map((part) => part && listKeys(part).sort())));
 }
 
+/** The model has trained on every row that could be scored. */
+export class NothingToScore extends UserError {}
+
+/** Waits for the splits of a run from version 0.1.0. Its files cannot be changed, so the usual remedies do not apply. */
+export async function resumeEarlierRun<Rows>(folder: string, splitting: Promise<Rows>): Promise<Rows> {
+  try {
+    return await splitting;
+  } catch (error) {
+    if (!(error instanceof NothingToScore)) throw error;
+    throw new UserError(
+      `${folder} cannot be trained further: version 0.1.0 began it, and may have trained on every row that would now be ` +
+        'scored. Its saved models still predict. Train afresh with another --out, and with no data.validation or ' +
+        'data.test that repeats data.train.',
+    );
+  }
+}
+
 /** The rows that may be scored. `name` is that of their file or split. */
 export function leaveOutTrained<Row>(
   name: string,
@@ -33,7 +50,7 @@ export function leaveOutTrained<Row>(
 ): Row[] {
   const kept = rows.filter((row) => !wasTrained(row));
   if (kept.length === 0)
-    throw new UserError(`${name}: the model has trained on every row, so none can be scored. ${remedy}`);
+    throw new NothingToScore(`${name}: the model has trained on every row, so none can be scored. ${remedy}`);
   if (kept.length < rows.length) {
     notice(`${name}: not scored, because the model has trained on them: ${counted(rows.length - kept.length, 'row')}.`);
   }

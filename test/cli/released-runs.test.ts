@@ -1,15 +1,17 @@
 // Run folders that release 0.1.0 wrote, with its predictions. scripts/fixtures/released-runs.ts makes them.
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync, globSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { writeFileSync } from 'atomically';
 import { unzipSync } from 'fflate';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
+import { parse } from 'yaml';
 import { loadRelationClassifier, loadTagger } from '../../src/api.ts';
 import { humsetSchema } from '../../src/config/humset.ts';
 import { loadConfig } from '../../src/config/load-config.ts';
 import { rapsSchema } from '../../src/config/raps.ts';
 import { trainHumset } from '../../src/experiments/humset/train.ts';
 import { trainRaps } from '../../src/experiments/raps/train.ts';
+import { hashFile, writeJson } from '../../src/files.ts';
 import { historyOf, jsonIn, scratchFolder, succeed } from '../support/cli.ts';
 
 const scratch = scratchFolder();
@@ -115,6 +117,64 @@ describe.each(TAGGERS)('the tagger %s', (model, stage, settings) => {
         Object.values(sectors.labels).map(({ support }) => support),
       );
     expect(countPositives(stopped)).toEqual(countPositives(finished));
+  });
+});
+
+describe('a run whose files would now be refused', () => {
+  /** A copy of a released run, as if it had been given these files. */
+  async function copyRun(from: string, out: string, paths: Record<string, string>): Promise<void> {
+    cpSync(from, out, { recursive: true });
+    const hashes: Record<string, string> = {};
+    for (const [key, path] of Object.entries(paths)) hashes[key] = await hashFile(path);
+    for (const path of globSync(join(out, '**/metrics.json'))) {
+      const { data, identity, ...metrics } = jsonIn(dirname(path), 'metrics.json');
+      writeJson(path, {
+        ...metrics,
+        data: { ...data, ...hashes },
+        identity: {
+          ...identity,
+          files: { ...identity.files, ...hashes },
+          ...(paths.validation && { data: { ...identity.data, split: undefined } }),
+        },
+      });
+    }
+    for (const path of globSync(join(out, '**/config.yaml'))) {
+      const config = parse(readFileSync(path, 'utf8'));
+      writeFileSync(path, JSON.stringify({ ...config, data: { ...config.data, ...paths } }));
+    }
+  }
+
+  async function trainAgain(status: string, name: string, paths: Record<string, string>, settings: string[] = []) {
+    const out = scratch(name);
+    await copyRun(scratch('finished', 'recommended'), out, paths);
+    writeJson(join(out, 'metrics.json'), { ...jsonIn(out, 'metrics.json'), status });
+    return trainRaps(loadConfig('raps', rapsSchema, join(out, 'config.yaml'), settings), out, 'cpu');
+  }
+
+  const twice = { train: scratch('data', 'train.json'), validation: scratch('data', 'train.json') };
+
+  test('gives its results if it has finished, but only to its own config', async () => {
+    const { results } = jsonIn(scratch('finished', 'recommended'), 'metrics.json');
+    const train = scratch('guessed.csv');
+    writeFileSync(train, Buffer.from('text,head,tail,relation\nOrléans is in France,Orléans,France,NA', 'latin1'));
+    expect((await trainAgain('finished', 'twice', twice)).results).toEqual(results);
+    expect((await trainAgain('finished', 'guessed', { train })).results).toEqual(results);
+    await expect(trainAgain('finished', 'other', twice, ['seed=99'])).rejects.toThrow('holds a different run: seed');
+  });
+
+  test('says what to do if it has stopped, and has no rows to be scored on', async () => {
+    await expect(trainAgain('interrupted', 'stopped-twice', twice)).rejects.toThrow('Train afresh with another --out');
+  });
+
+  test('says the same of a tagger whose table is now mended', async () => {
+    const [train, out] = [scratch('hxl.csv'), scratch('stopped-hxl')];
+    const rows = Array.from({ length: 40 }, (_, row) => `Camp ${row} needs help,${row % 2 ? 'Health' : 'WASH'},flood`);
+    writeFileSync(train, ['excerpt,sectors,hazards', '#description,#sector,#crisis', ...rows].join('\n'));
+    await copyRun(scratch('finished', 'humset'), out, { train });
+    const config = loadConfig('humset', humsetSchema, join(out, 'joint', 'config.yaml'), []);
+    expect((await trainHumset(config, 'joint', out, 'cpu')).status).toBe('finished');
+    writeJson(join(out, 'joint', 'metrics.json'), { ...jsonIn(out, 'joint', 'metrics.json'), status: 'interrupted' });
+    await expect(trainHumset(config, 'joint', out, 'cpu')).rejects.toThrow('Train afresh with another --out');
   });
 });
 

@@ -2,7 +2,7 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
 import { nearDuplicates } from '../../src/experiments/data-warnings.ts';
-import { splitRows } from '../../src/experiments/humset/splits.ts';
+import { assignFolds, splitRows } from '../../src/experiments/humset/splits.ts';
 
 const shares = { validation: 0.1, test: 0.1, seed: 0 };
 const rowsOf = (count: number) =>
@@ -63,4 +63,10 @@ test('near-duplicate spellings are found, and numbered or short names are not', 
     ]),
   );
   expect(nearDuplicates(names.slice(-4))).toEqual([]);
+});
+
+test('a text shares its fold with itself in other punctuation', () => {
+  const rows = ['.', ' !'].flatMap((end) => range(20).map((row) => ({ text: `Camp ${row} is flooded${end}` })));
+  const folds = assignFolds(rows, 0);
+  expect([new Set(folds).size, folds.slice(20)]).toEqual([5, folds.slice(0, 20)]);
 });

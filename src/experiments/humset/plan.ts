@@ -9,6 +9,7 @@ import { type ModelName, RECIPES } from '../../models/adapters/recipes.ts';
 import { checkFolderServes, type RunPlan, readMetrics } from '../../training/run-folder.ts';
 import { fetchData, findEncoderFor, type StartingModel, startingModel, withMadeSplits } from '../inputs.ts';
 import type { Pretrained } from '../pretrained.ts';
+import { resumeEarlierRun } from '../splitting.ts';
 import { isEarlierRun, listStartingFolders, readRunConfig } from '../trained-rows.ts';
 import { settleModel, suitsProbe } from './automatic-method.ts';
 import { type DataPaths, type ExperimentRows, readExperimentRows } from './rows.ts';
@@ -121,7 +122,7 @@ async function planRows(
     const found = { text, categories, ...(!config.data.categories && { labels }) };
     const data: FoundData = { ...found, blank_rows: 'negative', repeated_texts: 'keep', ...config.data };
     const lineage = { starts: [...starts, out], known: [...known, ...listCategories(out)] };
-    return { data, readRows: () => readExperimentRows(data, paths, lineage) };
+    return { data, readRows: () => resumeEarlierRun(out, readExperimentRows(data, paths, lineage)) };
   }
   const crossValidates = ({ rows }: LabelledFile): boolean =>
     model ? model === 'probe' : suitsProbe(rows, config.data.max_train_rows);

@@ -1,8 +1,8 @@
 import type { HumsetConfig } from '../../config/humset.ts';
 import type { LabelledRow } from '../../data/labelled-text.ts';
-import { labelKey } from '../../data/labels.ts';
+import { labelKey, textKey } from '../../data/labels.ts';
 import { UserError } from '../../errors.ts';
-import { inSeededOrder, linkedGroups, type Splits } from '../splitting.ts';
+import { inSeededOrder, linkedGroups, NothingToScore, type Splits } from '../splitting.ts';
 
 type Shares = HumsetConfig['data']['split'];
 type Linkable = Pick<LabelledRow, 'text' | 'document'>;
@@ -19,10 +19,10 @@ export function splitRows<Row extends Linkable>(
   shares: Shares,
   wasTrained: (row: Row) => boolean = () => false,
 ): Splits<Row[]> {
-  const linked = groupRows(rows, shares.seed);
+  const linked = groupRows(rows, shares.seed, labelKey);
   const groups = linked.filter((group) => !group.some(wasTrained));
   if (groups.length === 0) {
-    throw new UserError(
+    throw new NothingToScore(
       `${path}: the starting model has trained on every document or text, so none is left to score. ` +
         'Add new ones, or give data.validation.',
     );
@@ -44,11 +44,11 @@ export function splitRows<Row extends Linkable>(
   };
 }
 
-/** Each row's fold for cross-validation. Rows with one document or one text share a fold. */
+/** Each row's fold for cross-validation. Rows with one document or one text, however it is punctuated, share a fold. */
 export function assignFolds(rows: Linkable[], seed: number): number[] {
   const sizes: number[] = Array(FOLDS).fill(0);
   const folds = new Map<Linkable, number>();
-  for (const group of groupRows(rows, seed).sort((a, b) => b.length - a.length)) {
+  for (const group of groupRows(rows, seed, textKey).sort((a, b) => b.length - a.length)) {
     const smallest = sizes.indexOf(Math.min(...sizes));
     sizes[smallest] += group.length;
     for (const row of group) folds.set(row, smallest);
@@ -56,10 +56,10 @@ export function assignFolds(rows: Linkable[], seed: number): number[] {
   return rows.map((row) => folds.get(row) as number);
 }
 
-function groupRows<Row extends Linkable>(rows: Row[], seed: number): Row[][] {
+function groupRows<Row extends Linkable>(rows: Row[], seed: number, toKey: (text: string) => string): Row[][] {
   const linked = linkedGroups(rows, ({ text, document }) => [
     ...(document ? [`document ${document}`] : []),
-    ...(text.trim() || !document ? [`text ${labelKey(text)}`] : []),
+    ...(text.trim() || !document ? [`text ${toKey(text)}`] : []),
   ]);
   return inSeededOrder([...linked], ([key]) => key, seed).map(([, group]) => group);
 }

@@ -2,13 +2,15 @@ import { decisiveTraining } from '../../config/common.ts';
 import type { RapsConfig } from '../../config/raps.ts';
 import { fromFile } from '../../engine/parameters.ts';
 import { getFingerprint } from '../../formats/encoder-reference.ts';
-import type { RunPlan } from '../../training/run-folder.ts';
+import { checkFolderServes, type RunPlan, readMetrics } from '../../training/run-folder.ts';
 import { fetchData, findEncoderFor, type StartingModel, startingModel, withMadeSplits } from '../inputs.ts';
 import type { Pretrained } from '../pretrained.ts';
-import type { Splits } from '../splitting.ts';
+import { resumeEarlierRun, type Splits } from '../splitting.ts';
 import { isEarlierRun, listStartingFolders, type TrainedRows } from '../trained-rows.ts';
-import { type NamedSet, readSplits, relationTextsIn } from './data.ts';
+import { type ExperimentSets, type NamedSet, readSplits, relationTextsIn } from './data.ts';
 import { Extractor, type ExtractorSettings } from './extractor.ts';
+
+type DataFiles = Pick<RapsConfig['data'], 'train' | 'validation' | 'test' | 'relations'>;
 
 export interface RapsPlan {
   run: RunPlan;
@@ -21,40 +23,66 @@ export interface RapsPlan {
 
 /** Finds and reads every input. `out` is the run's folder, if it has one. */
 export async function planRaps(config: RapsConfig, out?: string): Promise<RapsPlan> {
-  const { seed, encoder, episodes, model, training, evaluation } = config;
-  const { train, validation, test, descriptions, split, columns, encoding, sheet } = config.data;
-  const { paths, hashes } = await fetchData({ train, validation, test, relations: config.data.relations });
+  const { encoder, model } = config;
+  const { descriptions, encoding } = config.data;
+  const { paths, hashes } = await fetchFiles(config);
+  const starts = listStartingFolders(config);
   // A run from version 0.1.0 has no record of its rows, and its identity has none of the keys for reading.
   const isEarlier = isEarlierRun(out);
-  const starts = [...listStartingFolders(config), ...(isEarlier ? [out] : [])];
-  const { sets, trained, scored, isAdjusted } = await readSplits(paths, config, starts);
-  const pretrained = await findEncoderFor(out, encoder, seed);
-  const start = config.init_from ? await startingModel(config.init_from, 'raps') : undefined;
+  const read = isEarlier
+    ? await resumeEarlierRun(out, readSplits(paths, config, [...starts, out]))
+    : await readSplits(paths, config, starts);
+  const { run, pretrained, start } = await identifyRun(config, hashes, out, isEarlier ? undefined : read);
   const inherited = start ? Extractor.settingsIn(start.folder).relations : [];
   const relations = [...new Map([...inherited, ...(await relationTextsIn(paths.relations, { encoding }))])];
+  return {
+    run,
+    sets: read.sets,
+    trained: read.trained,
+    settings: { model, max_length: encoder.max_length, descriptions, relations },
+    pretrained,
+    start,
+  };
+}
 
+/** The plan of a finished run from version 0.1.0, if `out` holds one. Its files, which may now read otherwise, are only hashed. */
+export async function planFinishedRun(config: RapsConfig, out: string): Promise<RunPlan | undefined> {
+  if (!isEarlierRun(out)) return undefined;
+  const { run } = await identifyRun(config, (await fetchFiles(config)).hashes, out);
+  checkFolderServes(out, run);
+  return readMetrics(out)?.status === 'finished' ? run : undefined;
+}
+
+function fetchFiles({ data }: RapsConfig): ReturnType<typeof fetchData<DataFiles>> {
+  const { train, validation, test, relations } = data;
+  return fetchData({ train, validation, test, relations });
+}
+
+async function identifyRun(
+  config: RapsConfig,
+  hashes: Record<string, string>,
+  out?: string,
+  read?: ExperimentSets,
+): Promise<Pick<RapsPlan, 'run' | 'pretrained' | 'start'>> {
+  const { seed, encoder, episodes, model, training, evaluation } = config;
+  const { validation, descriptions, split, columns, encoding, sheet } = config.data;
+  const pretrained = await findEncoderFor(out, encoder, seed);
+  const start = config.init_from ? await startingModel(config.init_from, 'raps') : undefined;
   const identity = {
     task: config.task,
     seed,
     encoder: { weights: getFingerprint(pretrained.reference), max_length: encoder.max_length },
-    data: { descriptions, split: paths.validation ? undefined : split },
+    data: { descriptions, split: validation ? undefined : split },
     files: hashes,
     init_from: start?.hash,
     episodes,
     model,
     training: decisiveTraining(training),
     evaluation,
-    ...(!isEarlier && { reading: { columns, encoding, sheet }, scored }),
+    ...(read && { reading: { columns, encoding, sheet }, scored: read.scored }),
   };
-  const data = withMadeSplits(hashes, split, isAdjusted && !isEarlier ? scored : undefined);
-  return {
-    run: { task: 'raps', encoder: pretrained.reference, data, identity },
-    sets,
-    trained,
-    settings: { model, max_length: encoder.max_length, descriptions, relations },
-    pretrained,
-    start,
-  };
+  const data = withMadeSplits(hashes, split, read?.isAdjusted ? read.scored : undefined);
+  return { run: { task: 'raps', encoder: pretrained.reference, data, identity }, pretrained, start };
 }
 
 /** The model as it is before the first step. The engine must be running. */

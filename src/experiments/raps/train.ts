@@ -10,20 +10,20 @@ import { warnOf } from '../data-warnings.ts';
 import { writeTrainedRows } from '../trained-rows.ts';
 import { prepareSplits } from './data.ts';
 import { relationFindings } from './findings.ts';
-import { planRaps, startingExtractor } from './plan.ts';
+import { planFinishedRun, planRaps, startingExtractor } from './plan.ts';
 import { rapsTask } from './task.ts';
 
 export type RapsMetrics = Metrics<{ validation: RapsScore; test?: RapsScore }>;
 
 export async function trainRaps(config: RapsConfig, out: string, device: DeviceChoice): Promise<RapsMetrics> {
+  const finished = await planFinishedRun(config, out);
+  if (finished) {
+    using run = new RunFolder<RapsMetrics>(out, finished);
+    return recallResults(run);
+  }
   const plan = await planRaps(config, out);
   using run = new RunFolder<RapsMetrics>(out, plan.run);
-  if (run.finished) {
-    notice(`${out} has already finished.`);
-    warnIfUnimproved(out);
-    removeLast(out);
-    return run.metrics;
-  }
+  if (run.finished) return recallResults(run);
 
   const runtime = await startEngine(device);
   using extractor = await startingExtractor(plan, config.seed);
@@ -34,4 +34,11 @@ export async function trainRaps(config: RapsConfig, out: string, device: DeviceC
   writeTrainedRows(out, plan.trained);
   await train(task, { ...config, label: 'RAPS' }, run);
   return run.metrics;
+}
+
+function recallResults({ path, metrics }: RunFolder<RapsMetrics>): RapsMetrics {
+  notice(`${path} has already finished.`);
+  warnIfUnimproved(path);
+  removeLast(path);
+  return metrics;
 }
