@@ -14,7 +14,7 @@ const UNNAMED = 'labels';
 /** Columns that say who made a row, when or how, and never what its text is about. */
 const BOOKKEEPING = [
   /^(_.*[^_]|_version_|(.*_)?id|index|column_\(\d+\)|doc(ument)?|lang(uage)?|split|tokens|meta(data)?|comments?|notes?)$/,
-  /^(annotator|agreement|consent|date|lead_time|(created|updated|completed|submitted)_(at|by))$/,
+  /^(annotators?|reviewers?|agreement|consent|date|lead_time|(created|updated|completed|submitted)_(at|by))$/,
 ];
 /** In a smaller file, every label may be different. */
 const FEW_NAMES = 5;
@@ -77,7 +77,8 @@ function classifyColumn({ rows, notes }: Table, name: string): Column['kind'] {
   const raw = rows.map((row) => getCell(row, name));
   if (holdsFlags(raw)) {
     const note = noteScale(name, raw, rows);
-    if (note) notes.push(note);
+    // A column with a usual name is read all the same, with its numbers as names.
+    if (note && !findColumn(LABEL_NAMES, name)) notes.push(note);
     return !note && raw.some((cell) => parseFlag(cell)) ? 'flags' : 'other';
   }
   const cells = parseLabelColumn(raw).filter(({ kind }) => kind !== 'blank');
@@ -96,7 +97,7 @@ function classifyColumn({ rows, notes }: Table, name: string): Column['kind'] {
 
 /** Roughly, since the separator is not settled yet. */
 function listNames(cell: LabelCell): string[] {
-  if (cell.kind === 'typed') return cell.text.split(/[;|\n,#]/).filter((part) => part.trim());
+  if (cell.kind === 'typed') return cell.text.split(/[;；؛|\n,，、،#]/).filter((part) => part.trim());
   if (cell.kind === 'list') return cell.names;
   return cell.kind === 'flags' && holdsFlags(Object.values(cell.flags)) ? Object.keys(cell.flags) : [];
 }

@@ -2,7 +2,7 @@
 import { UserError } from '../errors.ts';
 import { getCell, getText, type Row } from './columns.ts';
 import { isObject, shown } from './json.ts';
-import { parseList } from './labels.ts';
+import { isBlank, parseList } from './labels.ts';
 import { type Instance, type Located, locateMentions, type Mention, type Span } from './mentions.ts';
 
 const EXAMPLES =
@@ -11,6 +11,8 @@ const EXAMPLES =
 /** Far above any sentence. It bounds the search for mentions. */
 const MAX_SENTENCE_LENGTH = 100_000;
 const MAX_NAME_LENGTH = 1000;
+/** Two letters of a script that joins no words to the front of a name. */
+const WITHIN_WORD = /^[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}]{2}$/u;
 const INLINE_TAG = /(<\/?e[12]>)/i;
 
 type Role = 'head' | 'tail';
@@ -90,17 +92,31 @@ function parseText(row: Row, columns: InstanceColumns): ParsedInstance {
   }
   if (INLINE_TAG.test(text)) return parseInlineTags(row, text);
 
+  const characters = [...text];
+  const read = ({ start, end }: Span): string => characters.slice(start, end).join('');
+  const cutsWord = (edge: number): boolean => edge > 0 && WITHIN_WORD.test(read({ start: edge - 1, end: edge + 1 }));
   let disagreement: string | undefined;
+  let isPartial = false;
   const [head, tail] = (['head', 'tail'] as const).map((role): Mention => {
     const { name = '', span } = readEntity(row, role, columns);
     if (name.length > MAX_NAME_LENGTH)
       throw new UserError(`${row.place}: the ${role} has over ${MAX_NAME_LENGTH} characters.`);
     if (!span) return name;
-    const fitted = fitSpan(row, role, { name, span }, ({ start, end }) => [...text].slice(start, end).join(''));
+    if (!name) {
+      // With no name to check it against, a span that was counted in another way shows by where it cuts.
+      isPartial ||= cutsWord(span.end);
+      if (!cutsWord(span.start)) return span;
+      disagreement ??=
+        `${row.place}: the ${role}, ${shown(read(span))}, starts within a word. ` +
+        "Count characters from 0, or give the entity's name too.";
+      return span;
+    }
+    const fitted = fitSpan(row, role, { name, span }, read);
     disagreement ??= fitted.disagreement;
     return fitted.disagreement ? name : fitted.span;
   });
-  return { ...locateMentions(text, head, tail, row.place), disagreement };
+  const located = locateMentions(text, head, tail, row.place);
+  return { ...located, isPartial: isPartial || located.isPartial, disagreement };
 }
 
 /** As in SemEval: `<e1>Lima</e1> is in <e2>Peru</e2>`. */
@@ -160,7 +176,7 @@ function spanFirstMention(row: Row, role: Role, mentions: unknown): Span | undef
 
 /** The whole number in whichever of the columns are filled. */
 function readPosition(row: Row, columns: string[]): number | undefined {
-  const filled = columns.filter((column) => getText(row, column).trim());
+  const filled = columns.filter((column) => !isBlank(getText(row, column)));
   const numbers = new Set(filled.map((column) => Number(getText(row, column))));
   const [position] = numbers;
   if (numbers.size === 0 || (numbers.size === 1 && Number.isInteger(position))) return position;

@@ -8,6 +8,7 @@ const NO = /^(0([.,]0+)?(e\+0+)?|false|faux|falso|no|n|non|n\/a|-)$/;
 /** As Spark and Java print a list. */
 const UNQUOTED_LIST = /^\s*\[(?=[^'"\]]*\p{L})([^'"\]]*)\]\s*$/u;
 const NUMBER_LIST = /^\s*\[([\d.,\s]*\d[\d.,\s]*)\]\s*$/;
+const BARE_MULTI_HOT = /^\s*[01]([,;|\s]+[01])+\s*$/;
 const OBJECT_OPENING = /^\s*\{\s*(['"])[^'"]*\1\s*:/;
 
 export type LabelCell =
@@ -59,13 +60,22 @@ function parseObject(literal: string): LabelCell {
 }
 
 /**
- * A column's cells. Those such as `Water-1;Health-0` are flags if every one of them has the same names.
+ * A column's cells. Those such as `Water-1;Health-0` are flags if every one of them has the same names, and those
+ * such as `1 0 0` are multi-hot lists if all are like that.
  * `known` are the keys of labels, which may include one that looks blank, such as `NA`.
  */
 export function parseLabelColumn(column: unknown[], known: Set<string> = new Set()): LabelCell[] {
   const isKnown = (cell: unknown): cell is string =>
     typeof cell === 'string' && isBlank(cell) && known.has(labelKey(cell));
   const cells = column.map((cell): LabelCell => (isKnown(cell) ? { kind: 'typed', text: cell } : parseLabelCell(cell)));
+  const filled = cells.filter(({ kind }) => kind !== 'blank');
+  // "1,0" alone is a 1 with a decimal comma.
+  if (
+    filled.every((cell) => cell.kind === 'typed' && BARE_MULTI_HOT.test(cell.text)) &&
+    filled.some((cell) => cell.kind === 'typed' && parseFlag(cell.text) === undefined)
+  ) {
+    return cells.map((cell) => (cell.kind === 'typed' ? parseLabelCell(`[${cell.text.match(/\d/g)}]`) : cell));
+  }
   const flagged: LabelCell[] = [];
   let firstNames: string | undefined;
   for (const cell of cells) {

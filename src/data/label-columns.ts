@@ -5,7 +5,7 @@ import { type JsonObject, shown } from './json.ts';
 import { type LabelCell, parseFlag, parseLabelColumn } from './label-cells.ts';
 import { splitCells } from './label-separators.ts';
 import { cleanLabels, isBlank, labelKey, meansNoLabel } from './labels.ts';
-import { counted, setting } from './messages.ts';
+import { counted, noteRows, setting } from './messages.ts';
 
 const MAX_CELL_LENGTH = 100_000;
 /** What stands between the category and the label in a name such as `sectors/Health`. */
@@ -60,7 +60,7 @@ export function readCategory(table: Table, request: CategoryRequest): CategoryLa
     const flags = rows.map((row) =>
       Object.fromEntries([...flagColumns].map(([label, column]) => [label, getCell(row, column)])),
     );
-    return { ...readFlags(rows, flags), columns: [name, ...flagColumns.values()] };
+    return { ...readFlags(table, flags), columns: [name, ...flagColumns.values()] };
   }
   if (!hasOwnColumn) throw missingColumn(file, rows, name, 'data.categories');
   return { ...readOwnColumn(table, request), columns: [name] };
@@ -82,22 +82,28 @@ function findFlagColumns({ rows, columns }: Table, category: string, labels: str
   return found;
 }
 
-function readFlags(rows: Row[], flagsByRow: JsonObject[]): Omit<CategoryLabels, 'columns'> {
-  let writesNegatives = false;
-  const byRow = flagsByRow.map((flags, index) => {
-    const filled = Object.entries(flags).filter(([, cell]) => !isBlank(cell));
-    const labels = filled.filter(([label, cell]) => {
-      const flag = parseFlag(cell);
-      if (flag === false) writesNegatives = true;
-      if (flag !== undefined) return flag;
+function readFlags({ rows, notes }: Table, flagsByRow: JsonObject[]): Omit<CategoryLabels, 'columns'> {
+  const withZeros = new Set<string>();
+  const labelsByRow = flagsByRow.map((flags, index) =>
+    Object.keys(flags).filter((label) => {
+      const flag = parseFlag(flags[label]);
+      if (flag === false) withZeros.add(label);
+      if (flag !== undefined || isBlank(flags[label])) return flag;
       throw new UserError(
-        `${rows[index].place}: "${label}" holds ${shown(cell)}. Write 1 for a label, and 0 for none. ` +
+        `${rows[index].place}: "${label}" holds ${shown(flags[label])}. Write 1 for a label, and 0 for none. ` +
           'If it is no label, leave it out of data.labels, or name its column under data.ignore.',
       );
-    });
-    return filled.length > 0 ? labels.map(([label]) => label) : undefined;
-  });
-  return { byRow, writesNegatives };
+    }),
+  );
+  // A blank is a gap where other rows have a 0. A lone "no" among gaps, as under "reviewed", does not tag a row.
+  const gaps = flagsByRow.map((flags) => [...withZeros].filter((label) => isBlank(flags[label])));
+  const byRow = labelsByRow.map((labels, index) =>
+    labels.length > 0 || (withZeros.size > 0 && 2 * gaps[index].length <= withZeros.size) ? labels : undefined,
+  );
+  const hasGaps = (_: unknown, index: number): boolean => byRow[index] !== undefined && gaps[index].length > 0;
+  const names = quoteNames([...new Set(gaps.filter(hasGaps).flat())]);
+  notes.push(...noteRows(`Tagged, but neither 0 nor 1 under ${names}, and read as 0 there`, rows.filter(hasGaps)));
+  return { byRow, writesNegatives: withZeros.size > 0 };
 }
 
 function readOwnColumn(table: Table, request: CategoryRequest): Omit<CategoryLabels, 'columns'> {
@@ -109,7 +115,7 @@ function readOwnColumn(table: Table, request: CategoryRequest): Omit<CategoryLab
     known,
   );
   if (cells.some(({ kind }) => kind === 'flags') && cells.every(({ kind }) => kind === 'flags' || kind === 'blank')) {
-    return readFlags(rows, dropScales(table, cells, known));
+    return readFlags(table, dropScales(table, cells, known));
   }
 
   const typed = [...new Set(cells.flatMap((cell) => (cell.kind === 'typed' ? cell.text : [])))];

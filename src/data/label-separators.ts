@@ -3,11 +3,11 @@ import { shown } from './json.ts';
 import { labelKey } from './labels.ts';
 import { ambiguity, setting } from './messages.ts';
 
-const CERTAIN_SEPARATOR = /[;|\r\n]/;
-/** A comma outside brackets, or doccano's `#`. */
-const POSSIBLE_SEPARATOR = /(,(?![^(]{0,100}\))|(?<=\S)#(?=[^\s,]))/;
+const CERTAIN_SEPARATOR = /[;；؛|\r\n]/;
+/** A comma of any script outside brackets, or doccano's `#`. */
+const POSSIBLE_SEPARATOR = /([,，、،](?![^(（]{0,100}[)）])|(?<=\S)#(?=[^\s,]))/;
 /** These separate only when `data.separator` says so. */
-const UNUSUAL_SEPARATORS = ['/', '+', '&', ' '];
+const UNUSUAL_SEPARATORS = ['/', '+', '&', ' and ', ' '];
 const MAX_PARTS_IN_LABEL = 9;
 
 export interface Splitting {

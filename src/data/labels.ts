@@ -3,10 +3,10 @@ import JSON5 from 'json5';
 /** What pandas, R, databases and spreadsheets write in an empty cell. */
 const BLANK = /^\s*(nan?|null|<na>|#n\/a)?\s*$/i;
 /** Ways to say "no label", HumSet's among them. */
-const NO_LABEL = /^(none|n\/a|not_mapped|unknown|\p{Pd}+)$/iu;
+const NO_LABEL = /^(none|n\/a|not_mapped|unknown|character\(0\)|\p{Pd}+)$/iu;
 
-const LIST_OPENING = /^\s*(\[|[({]\s*['"]|\(\)|\{\})/;
-const LIST = /^[[({](.*)[\])}]$/s;
+const LIST_OPENING = /^\s*(\[|(c?\(|\{)\s*['"]|\(\)|\{\})/;
+const LIST = /^c?[[({](.*)[\])}]$/s;
 // Commas are optional because NumPy prints an array without them.
 const LIST_ITEM = /\s*(?:('[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*")|None|null|nan|NaN)(?:\s*,|\s|$)/gy;
 
@@ -64,7 +64,7 @@ export function parseList(cell: unknown): string[] | undefined {
   return items.every((item) => typeof item === 'string') ? items : undefined;
 }
 
-/** The strings of a list as JSON, Python or NumPy writes it. */
+/** The strings of a list as JSON, Python, NumPy or R writes it. */
 function parseLiteral(literal: string): string[] | undefined {
   const inner = LIST.exec(literal.trim())?.[1].trim();
   if (inner === undefined) return undefined;

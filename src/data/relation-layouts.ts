@@ -14,19 +14,22 @@ const toEntity = (start: unknown, end: unknown): JsonObject => ({ pos: [start, e
 
 const LAYOUTS: RelationLayout[] = [
   {
-    // SpERT's and CoNLL04's relations count entities from 0. doccano's go by their ids.
+    // SpERT's and CoNLL04's relations count entities from 0. Others, such as doccano's, go by their ids.
     recognises: ({ entities, relations }) => Array.isArray(entities) && Array.isArray(relations),
     listPairs({ entities, relations, ...rest }) {
       const all = listObjects(entities);
-      const findEntity = (position: unknown, id: unknown): JsonObject => {
-        const entity = (id === undefined ? all[position as number] : all.find((each) => each.id === id)) ?? {};
-        return toEntity(entity.start ?? entity.start_offset, entity.end ?? entity.end_offset);
+      const links = listObjects(relations);
+      const findById = (id: unknown): JsonObject | undefined => all.find((each) => id !== undefined && each.id === id);
+      const areIds = links.every(({ head, tail }) => findById(head) && findById(tail));
+      const findEntity = (reference: unknown, id = areIds ? reference : undefined): JsonObject => {
+        const entity = (id === undefined ? all[reference as number] : findById(id)) ?? {};
+        return { ...toEntity(entity.start ?? entity.start_offset, entity.end ?? entity.end_offset), name: entity.text };
       };
-      return listObjects(relations).map(({ head, tail, from_id, to_id, type }) => ({
+      return links.map(({ head, tail, from_id, to_id, type, label }) => ({
         ...rest,
         h: findEntity(head, from_id),
         t: findEntity(tail, to_id),
-        relation: type,
+        relation: type ?? label,
       }));
     },
   },

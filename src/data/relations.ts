@@ -4,7 +4,7 @@ import { getCell, getText, missingColumn, type Row } from './columns.ts';
 import { type InstanceColumns, type ParsedInstance, parseInstance, pickColumn, USUAL_COLUMNS } from './instances.ts';
 import { isObject, type JsonObject, keysAsWritten, parseJson, shown } from './json.ts';
 import { type ObjectRows, placeRow, tableInObject } from './json-rows.ts';
-import { commonestSpellings, labelKey, parseList, textKey } from './labels.ts';
+import { commonestSpellings, isBlank, labelKey, parseList, textKey } from './labels.ts';
 import type { Instance } from './mentions.ts';
 import { ambiguity, noteRows, setting } from './messages.ts';
 import { createNoter, type FileOptions, type RowOptions, readRows } from './records.ts';
@@ -14,7 +14,7 @@ import { nameFile, noRows, readText } from './text-file.ts';
 const SET_SHAPE = '{"RELATION": [instance, …], …}';
 const TEXTS_SHAPE = '{"RELATION": ["name", "description"], …}';
 /** OpenNRE's, TACRED's and FewRel 2.0's names for no relation, and what people write. */
-const NO_RELATION = /^(n\/?a|none|no[ _-]?relation|nota|none[ _]of[ _]the[ _]above)$/i;
+const NO_RELATION = /^(n\/?a|\p{Pd}+|none|no[ _-]?relation|nota|none[ _]of[ _]the[ _]above)$/iu;
 /** If more spans than this share disagree with their names, the file counts in another way, and none can be trusted. */
 const MAX_DISAGREEING_SHARE = 0.1;
 /** Among this many instances, some entity is a single word. */
@@ -34,6 +34,8 @@ export interface RelationSet {
   names?: Map<string, string>;
   /** The instances that hold no relation, which the file marks as `none`, `NA` or the like. */
   unrelated?: Instance[];
+  /** How many rows were left out for having a blank relation. */
+  untagged?: number;
 }
 
 /** The keys of a config's `data` that say how to read a file of instances. */
@@ -88,8 +90,7 @@ export async function groupByRelation(
   path: string,
   { columns = {}, note = createNoter(path) }: InstanceOptions = {},
 ): Promise<RelationSet> {
-  const all = await Array.fromAsync(rows, (row) => parseExample(row, columns));
-  if (all.length === 0) throw noRows(path);
+  const { examples: all, untagged } = await parseTaggedRows(rows, path, columns, note);
   if (!columns.ends) refuseDoubtfulEnds(all, path);
   const examples = checkExamples(all, note);
   const related = examples.filter(({ relation }) => !NO_RELATION.test(relation));
@@ -111,12 +112,33 @@ export async function groupByRelation(
     const name = parseList(getCell(own[0].row, 'names'))?.[0];
     if (name) set.names.set(id, name);
   }
-  return { ...set, unrelated };
+  return { ...set, unrelated, untagged };
 }
 
-function parseExample(row: Row, columns: InstanceColumns): Example {
-  const parsed = parseInstance(row, columns);
-  return { ...parsed, row, line: row.line, relation: getText(row, pickColumn(row, 'relation', columns)).trim() };
+/** A row that nobody has tagged is left out unread, since its entities may be blank too. */
+async function parseTaggedRows(
+  rows: AsyncIterable<Row> | Row[],
+  path: string,
+  columns: InstanceColumns,
+  note: (message: string) => void,
+): Promise<{ examples: Example[]; untagged: number }> {
+  const examples: Example[] = [];
+  const untagged: Row[] = [];
+  for await (const row of rows) {
+    const relation = getText(row, pickColumn(row, 'relation', columns)).trim();
+    if (isBlank(relation) && !NO_RELATION.test(relation)) untagged.push(row);
+    else examples.push({ ...parseInstance(row, columns), row, line: row.line, relation });
+  }
+  if (examples.length === 0) {
+    if (untagged.length === 0) throw noRows(path);
+    // A row of another shape altogether gets the message that shows the right one.
+    parseInstance(untagged[0], columns);
+    throw new UserError(
+      `${untagged[0].place}: there is no "relation". Name each example's relation, or its column as data.columns.relation.`,
+    );
+  }
+  for (const message of noteRows('Left out as not tagged yet', untagged)) note(message);
+  return { examples, untagged: untagged.length };
 }
 
 /** TACRED's ends are inclusive, but those of the hub's copy are not. Read wrongly, no entity is a single word. */
@@ -132,17 +154,11 @@ function refuseDoubtfulEnds(all: Example[], path: string): void {
   ]);
 }
 
-/** Leaves out, and counts, the rows that nobody has tagged and those that cannot be right. */
+/** Leaves out, and counts, the rows that cannot be right. */
 function checkExamples(all: Example[], note: (message: string) => void): Example[] {
   const disagreeing = all.filter(({ disagreement }) => disagreement);
   if (disagreeing.length > MAX_DISAGREEING_SHARE * all.length) throw new UserError(disagreeing[0].disagreement);
-  const untagged = all.filter(({ relation }) => !relation);
-  if (untagged.length === all.length) {
-    throw new UserError(
-      `${all[0].row.place}: there is no "relation". Name each example's relation, or its column as data.columns.relation.`,
-    );
-  }
-  const usable = all.filter(({ relation, disagreement }) => relation && !disagreement);
+  const usable = all.filter(({ disagreement }) => !disagreement);
   // A pair may hold two relations, but it cannot hold one and none.
   const withNone = new Set(
     usable.flatMap(({ relation, instance }) => (NO_RELATION.test(relation) ? instanceKey(instance) : [])),
@@ -153,8 +169,7 @@ function checkExamples(all: Example[], note: (message: string) => void): Example
     usable.filter(({ instance }) => (contradicted.size > 0 && contradicted.has(instanceKey(instance))) === wanted),
   );
   const notes = [
-    ...noteRows('Left out as not tagged yet', untagged),
-    ...noteRows("Left out, as an entity's span is not its name", disagreeing),
+    ...noteRows("Left out, as an entity's span does not fit its words", disagreeing),
     ...noteRows('Left out, as the same pair has both a relation and none', contradictory),
     ...noteMentions(kept),
   ];

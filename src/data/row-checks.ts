@@ -88,13 +88,17 @@ function settleRepeatedTexts(
   if (choice === 'keep' || differing.length === 0) return unwrap(rows);
 
   const involved = unwrap(differing.flat());
-  if (choice === 'merge' || (!choice && isOneRowPerLabel(rows, differing, columns))) {
+  const areMany = involved.length > MAX_CONTRADICTORY_SHARE * rows.length;
+  const shareIds = differing.every((group) => group.every(({ row }) => row.id && row.id === group[0].row.id));
+  const mayMerge = !choice && isOneRowPerLabel(rows, differing, columns);
+  // A few such rows with ids of their own may as well be slips in a file that gives each text one label.
+  if (choice === 'merge' || (mayMerge && (areMany || shareIds))) {
     notes.push(
       `There is one row for each label: ${counted(rows.length, 'row')} give ${counted(groups.length, 'text')}.`,
     );
     return groups.map((group) => mergeRows(unwrap(group)));
   }
-  if (!choice && involved.length > MAX_CONTRADICTORY_SHARE * rows.length) {
+  if (!choice && areMany) {
     const [{ row }] = differing[0];
     throw ambiguity(
       `${file}: ${counted(involved.length, 'row')} repeat a text with other labels, as ${shown(row.text)} in row ${row.line}.`,
@@ -106,6 +110,7 @@ function settleRepeatedTexts(
     );
   }
   notes.push(...noteRows('Left out, as the same text has other labels in another row', involved));
+  if (mayMerge) notes.push(`If a text has the labels of all its rows, add: ${setting('repeated_texts', 'merge')}`);
   const left = new Set(involved);
   return unwrap(rows).filter((row) => !left.has(row));
 }

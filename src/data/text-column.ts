@@ -18,7 +18,7 @@ export function findTextColumn(file: string, rows: Row[], named?: string, ignore
   if (named !== undefined && hasColumn(rows, named)) return named;
   const sample = rows.slice(0, ROWS_TO_SAMPLE);
   const columns = listColumns(sample).filter((column) => !findColumn(ignored, column));
-  const usual = TEXT_NAMES.find((name) => findColumn(columns, name));
+  const usual = TEXT_NAMES.find((name) => findColumn(columns, name) && !holdsNumbers(sample, name));
   if (usual && named === undefined) return usual;
   if (!usual) refuseMissingHeader(file, sample);
   if (named !== undefined) throw missingColumn(file, sample, named, 'data.text');
@@ -39,6 +39,12 @@ export function findTextColumn(file: string, rows: Row[], named?: string, ignore
       setting('text', path),
     ]),
   );
+}
+
+/** A column named `sentence` or `message` may only number the rows. */
+function holdsNumbers(rows: Row[], column: string): boolean {
+  const filled = rows.map((row) => getCell(row, column)).filter((cell) => !isBlank(cell));
+  return filled.length > 0 && filled.every((cell) => Number.isFinite(Number(cell)));
 }
 
 /** Sentences have several words, and seldom repeat. */

@@ -289,7 +289,7 @@ describe('layouts', () => {
     expect(await setIn(file('spans.jsonl', linesOf([...Array(20).fill(openNre), shifted])))).toEqual([
       [relation, Array(20).fill(instance)],
     ]);
-    expect(notice).toHaveBeenLastCalledWith(expect.stringContaining('span is not its name: 1 row (row 21)'));
+    expect(notice).toHaveBeenLastCalledWith(expect.stringContaining('span does not fit its words: 1 row (row 21)'));
   });
 });
 

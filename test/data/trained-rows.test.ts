@@ -124,6 +124,15 @@ describe('relations', () => {
     }
   });
 
+  test.each(['NA', 'NaN'])(
+    'a run without a record may have held out "%s", so none of its rows is scored',
+    async (id) => {
+      const train = writeRelations(`${id}.csv`, 10, [`Ada met Bo,Ada,Bo,${id}`]);
+      const start = await createEarlierRun(`earlier-${id}`, configure({ train }));
+      await expect(split({ train }, [start])).rejects.toThrow('trained on every row');
+    },
+  );
+
   test('eval leaves out trained instances, and relations that are too small for an episode', async () => {
     const { held, trained } = await split({ train: writeRelations('eval.csv', 10) });
     const request = {

@@ -197,7 +197,7 @@ function holdOut(whole: NamedSet, config: RapsConfig, trained: TrainedRows = new
   return [takePart(false), takePart(true)];
 }
 
-/** Splits an earlier run's file again, as that run did. It took `NA` for a relation, so then every row counts as trained on. */
+/** Splits an earlier run's file again, as that run did. It took `NA` or `NaN` for a relation, so then every row counts as trained on. */
 function createRecovery(reading: InstanceReading, train: string): Recovery<RapsConfig> {
   return {
     train,
@@ -207,7 +207,7 @@ function createRecovery(reading: InstanceReading, train: string): Recovery<RapsC
         path,
         ...(await readRelationSet(path, { ...reading, ...(run && { columns: undefined }), note: () => {} })),
       };
-      const isWhole = !run || run.config.data.validation || whole.unrelated?.length;
+      const isWhole = !run || run.config.data.validation || whole.unrelated?.length || whole.untagged;
       return fingerprintSet(isWhole ? whole : holdOut(whole, run.config)[0]);
     },
   };
