@@ -51,7 +51,7 @@ export class EncodedTexts implements Disposable {
     const [{ support, queries }] = episodes;
     // Predicting asks any number of queries at once. Those that are answered alone can be padded to a few numbers.
     const padded = 8 ** Math.ceil(Math.log2(queries.length) / 3);
-    if (backend.compile && mode === 'alone' && episodes.length === 1 && padded > queries.length) {
+    if (backend.compile && mode !== 'together' && episodes.length === 1 && padded > queries.length) {
       const filled = { ...episodes[0], queries: range(padded).map((index) => queries[index] ?? queries[0]) };
       return (await this.score([filled], mode, signal)).map((scores) => scores.slice(0, queries.length));
     }
