@@ -59,7 +59,7 @@ function steps<Item>(
   items: (index: number) => Item[],
 ): Run {
   const batch = (step: number): Item[] => items(step % job.batches.length);
-  const trainer = new Trainer({ ...model, maxLength: job.max_length, batch }, training, 0);
+  const trainer = new Trainer({ ...model, maxLength: job.max_length, batch }, { ...training, precision: 'float32' }, 0);
   return (index) => trainer.step(index, 1e-5)();
 }
 
