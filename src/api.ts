@@ -1,14 +1,20 @@
 // What the package exports: load a run, and predict with it.
+import { getText, type Row } from './data/columns.ts';
+import { parseEntities, readNames } from './data/entities.ts';
 import { toRow } from './data/json-rows.ts';
 import { requireInstance } from './data/queries.ts';
-import { groupByRelation, readRelationSet } from './data/relations.ts';
-import { classifierOf, loadExtractor } from './inference/relation-classifier.ts';
+import { groupByRelation, parseRelationRows, readRelationSet } from './data/relations.ts';
+import { UserError } from './errors.ts';
+import { relationTextsIn } from './experiments/raps/data.ts';
+import { createNameFinder, loadEntityModel } from './inference/entity-finders.ts';
+import { classify, encodeSupport, loadExtractor, type Sought } from './inference/relation-classifier.ts';
 import { chooseModel, LoadedModel } from './inference/saved-model.ts';
 import { tagRows } from './inference/tagging.ts';
-import type { RelationPrediction, Tags } from './predictions.ts';
+import { TripleFinder } from './inference/triples.ts';
+import type { Extraction, RelationPrediction, Tags, Triple } from './predictions.ts';
 
-export { UserError } from './errors.ts';
-export type { RelationPrediction, Tags };
+export type { Extraction, RelationPrediction, Tags, Triple };
+export { UserError };
 
 export interface LoadOptions {
   /** The first model that a process loads settles the device for all. */
@@ -31,7 +37,31 @@ export interface TaggerOptions extends LoadOptions {
   encoder?: string;
 }
 
-export interface ClassifierOptions extends LoadOptions {
+/** A row of a file of relations. */
+export interface RelationDescription {
+  relation: string;
+  name?: string;
+  description?: string;
+  /** Whether it holds both ways, as "spouse" does. */
+  symmetric?: boolean;
+  /** The types that its entities may have, in extraction. */
+  head_type?: string | string[];
+  tail_type?: string | string[];
+}
+
+export interface RelationOptions extends LoadOptions {
+  /** What is known of the relations, or a file of that. */
+  relations?: RelationDescription[] | string;
+}
+
+export interface ExtractorOptions extends RelationOptions {
+  /** The entities to find, or a file of them, in place of a model. */
+  names?: (string | { name: string; type?: string })[] | string;
+  /** A token-classification model: a hub id or a folder. By default `dslim/bert-base-NER`. */
+  entityModel?: string;
+}
+
+export interface ClassifierOptions extends RelationOptions {
   /** Picks a relation even where the model would answer `none`. */
   alwaysAnswer?: boolean;
 }
@@ -60,6 +90,18 @@ export interface RelationClassifier {
   close(): void;
 }
 
+/** A text with its entities, as spans of characters. Those are counted as Python does, and the end is left out. */
+export interface MarkedText {
+  text: string;
+  entities: { start: number; end: number; type?: string }[];
+}
+
+export interface RelationExtractor {
+  extract(texts: (string | MarkedText)[]): Promise<Extraction[]>;
+  /** Frees the weights. */
+  close(): void;
+}
+
 /** Loads the run folder of `humset train` or `humset fuse`. */
 export async function loadTagger(
   run: string,
@@ -76,33 +118,79 @@ export async function loadTagger(
   };
 }
 
-/** Loads the run folder of `raps train`. `support` is a few examples of each relation, or a file of them. */
+/**
+ * Loads the run folder of `raps train`. `support` is a few examples of each relation, or a file of them. With an empty
+ * list, the relations are those of `options.relations`.
+ */
 export async function loadRelationClassifier(
   run: string,
   support: Example[] | string,
-  { device = 'auto', alwaysAnswer }: ClassifierOptions = {},
+  { device = 'auto', relations, alwaysAnswer }: ClassifierOptions = {},
 ): Promise<RelationClassifier> {
+  const sought = await gatherSought(support, relations);
+  using stack = new DisposableStack();
+  const extractor = stack.use(await loadExtractor({ run, device }));
+  const encoded = await encodeSupport(extractor, sought, alwaysAnswer);
+  const owned = stack.move();
+  return {
+    async classify(sentences) {
+      const instances = toRows(sentences, 'Sentence').map(requireInstance);
+      return classify(
+        extractor,
+        encoded,
+        instances.map((instance) => extractor.texts.sentence(instance)),
+      );
+    },
+    close: () => owned.dispose(),
+  };
+}
+
+/** As `loadRelationClassifier`, for plain text whose entities are not marked. */
+export async function loadRelationExtractor(
+  run: string,
+  support: Example[] | string,
+  { device = 'auto', relations, names, entityModel }: ExtractorOptions = {},
+): Promise<RelationExtractor> {
+  if (names && entityModel) throw new UserError('Give names or entityModel, not both.');
+  const sought = await gatherSought(support, relations);
+  const listed =
+    typeof names === 'string'
+      ? await readNames(names)
+      : names?.map((name) => (typeof name === 'string' ? { name } : name));
+  using stack = new DisposableStack();
+  const extractor = stack.use(await loadExtractor({ run, device }));
+  const chosen = entityModel
+    ? await loadEntityModel(entityModel)
+    : listed && createNameFinder('the list of names', listed);
+  const finder = stack.use(await TripleFinder.create(extractor, sought, chosen));
+  const owned = stack.move();
+  return {
+    async extract(texts) {
+      const rows = toRows(
+        texts.map((text) => (typeof text === 'string' ? { text } : text)),
+        'Text',
+      );
+      return finder.extract(
+        rows.map((row) => {
+          const text = getText(row, 'text');
+          return { text, entities: parseEntities(row, text) };
+        }),
+      );
+    },
+    close: () => owned.dispose(),
+  };
+}
+
+function toRows(items: object[], noun: string): Row[] {
+  return items.map((item, index) => toRow(item, `${noun} ${index + 1}`));
+}
+
+async function gatherSought(support: Example[] | string, relations: RelationOptions['relations']): Promise<Sought> {
   const path = typeof support === 'string' ? support : 'The support set';
-  const set = await (typeof support === 'string'
-    ? readRelationSet(support)
-    : groupByRelation(
-        support.map((example, index) => toRow(example, `Example ${index + 1}`)),
-        path,
-      ));
-  const extractor = await loadExtractor({ run, device });
-  try {
-    const classify = await classifierOf(extractor, path, set, { alwaysAnswer });
-    return {
-      classify: async (sentences) =>
-        classify(
-          sentences.map((each, index) =>
-            extractor.texts.sentence(requireInstance(toRow(each, `Sentence ${index + 1}`))),
-          ),
-        ),
-      close: () => extractor[Symbol.dispose](),
-    };
-  } catch (error) {
-    extractor[Symbol.dispose]();
-    throw error;
-  }
+  const texts = Array.isArray(relations)
+    ? [...(await parseRelationRows(toRows(relations, 'Relation'), 'The list of relations'))]
+    : await relationTextsIn(relations);
+  if (typeof support === 'string') return { path, texts, examples: await readRelationSet(support) };
+  if (support.length === 0 && relations) return { path: 'The list of relations', texts };
+  return { path, texts, examples: await groupByRelation(toRows(support, 'Example'), path) };
 }

@@ -1,6 +1,10 @@
-# A small pretrained encoder on the packaged examples: a 90 MB download and about a minute.
+# The recommended model on the packaged examples: a 90 MB download and under a minute.
 # raps train --config quickstart
-extends: tiny
-encoder: { model: sentence-transformers/all-MiniLM-L6-v2, init: pretrained }
-training: { steps: 100, learning_rate: 1e-5 }
-evaluation: { every: 25, episodes: 500 }
+extends: recommended
+data:
+  train: ../../examples/relations/train.json
+  validation: ../../examples/relations/validation.json
+  relations: ../../examples/relations/relations.json
+model: { made_up_relations: 6 }
+training: { steps: 40, learning_rate: 2e-4 }
+evaluation: { every: 40, episodes: 500 }

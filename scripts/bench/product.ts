@@ -70,7 +70,7 @@ function rapsWork(): Run {
     new Encoder(parameters.from(pretrained, 'trainable'), architecture),
     new Matcher(parameters.from(fresh, 'trainable'), variant, 2 * architecture.hidden_size),
   );
-  const sentence = ({ ids, head, tail }: Marked): Sentence => ({ ...sentenceAt(ids, head, tail), shortened: false });
+  const sentence = ({ ids, head, tail }: Marked): Sentence => sentenceAt(ids, head, tail) as Sentence;
 
   if (job.evaluation) {
     const { plan } = job.evaluation;

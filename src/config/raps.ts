@@ -30,9 +30,10 @@ const RAPS_TRAINING: Training = {
 export const rapsModelSchema = z.strictObject({
   prototype: z.enum(['attention', 'mean']).default('attention'),
   fusion: z.enum(['uas', 'cas', 'uam', 'cam', 'sum', 'none']).default('uas'),
-  entities: z.enum(['markers', 'spans']).default('markers'),
-  scores: z.enum(['dot', 'cosine']).default('dot'),
-  negatives: z.enum(['episode', 'batch']).default('episode'),
+  entities: z.enum(['markers', 'spans', 'brackets']).default('markers'),
+  scores: z.enum(['dot', 'cosine', 'distance']).default('dot'),
+  negatives: z.enum(['episode', 'batch', 'pairs']).default('episode'),
+  made_up_relations: z.int().min(0).max(50).default(0),
   frozen_embeddings: z.boolean().default(false),
   encoder_dropout: z.boolean().default(true),
   description_dropout: z.number().min(0).max(1).default(0),
@@ -55,7 +56,12 @@ export const rapsSchema = z.strictObject({
   episodes: z
     .strictObject({ ways: z.int().min(2).default(5), shots: count.default(1), queries: count.default(1) })
     .prefault({}),
-  model: rapsModelSchema.prefault({}),
+  model: rapsModelSchema
+    .refine(({ negatives, entities }) => negatives !== 'pairs' || entities === 'brackets', {
+      path: ['negatives'],
+      error: 'pairs needs model.entities: brackets. With other marks, set it to batch',
+    })
+    .prefault({}),
   training: trainingSchema.prefault({}).transform((training) => overlay(RAPS_TRAINING, training)),
   evaluation: z
     .strictObject({

@@ -71,8 +71,19 @@ export function splitWords(text: string): string[] {
   return text.match(WORD) ?? [];
 }
 
+/** Each word with its span of characters, counted as Python does. */
+export function locateWords(text: string): (Span & { word: string })[] {
+  let [unit, end] = [0, 0];
+  return Array.from(text.matchAll(WORD), ({ 0: word, index }) => {
+    // Only white space lies between words, and each of its characters is one code unit.
+    const start = end + index - unit;
+    [unit, end] = [index + word.length, start + [...word].length];
+    return { word, start, end };
+  });
+}
+
 /** What a word shares with itself in another letter case, Unicode form or style of quote. */
-function normaliseWord(word: string): string {
+export function normaliseWord(word: string): string {
   return word
     .normalize('NFKC')
     .toLowerCase()

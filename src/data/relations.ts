@@ -20,7 +20,14 @@ const MAX_DISAGREEING_SHARE = 0.1;
 /** Among this many instances, some entity is a single word. */
 const ENOUGH_FOR_ONE_WORD = 50;
 
-export interface RelationText {
+export interface RelationTraits {
+  /** Whether it holds both ways, as "spouse" does. */
+  symmetric?: boolean;
+  /** The types that its entities may have. An empty list allows any. */
+  types?: { head: string[]; tail: string[] };
+}
+
+export interface RelationText extends RelationTraits {
   name: string;
   description: string;
 }
@@ -213,14 +220,35 @@ export async function readRelationTexts(
       );
     }
   }
+  return parseRelationRows(readRows(path, { encoding, headings: ['relation'] }), path);
+}
+
+export async function parseRelationRows(
+  rows: AsyncIterable<Row> | Row[],
+  path: string,
+): Promise<Map<string, RelationText>> {
   const texts = new Map<string, RelationText>();
-  for await (const row of readRows(path, { encoding, headings: ['relation'] })) {
+  for await (const row of rows) {
     const [id, { name, description }] = [getText(row, 'relation').trim(), readRelationText(row)];
     if (!id || texts.has(id)) throw new UserError(`${row.place}: "relation" is empty or repeated. List each one once.`);
-    texts.set(id, { name: name || nameAfterId(id), description });
+    texts.set(id, { name: name || nameAfterId(id), description, ...readTraits(row) });
   }
   if (texts.size === 0) throw noRows(path);
   return texts;
+}
+
+function readTraits(row: Row): RelationTraits {
+  const [head, tail] = ['head_type', 'tail_type'].map((column) =>
+    (parseList(getCell(row, column)) ?? getText(row, column).split(/[,;|]/)).map((type) => type.trim()).filter(Boolean),
+  );
+  const symmetric = getText(row, 'symmetric').trim();
+  if (!/^(yes|true|1|no|false|0|)$/i.test(symmetric)) {
+    throw new UserError(`${row.place}: "symmetric" holds ${shown(symmetric)}. Write yes or no, or leave it empty.`);
+  }
+  return {
+    ...(/^[yt1]/i.test(symmetric) && { symmetric: true }),
+    ...(head.length + tail.length > 0 && { types: { head, tail } }),
+  };
 }
 
 /** The hub's FewRel has a list, `names`, in place of two columns. */

@@ -29,6 +29,10 @@ export class Random {
     return Math.sqrt(-2 * Math.log(1 - this.uniform())) * Math.cos(2 * Math.PI * this.uniform());
   }
 
+  pick<Item>(items: readonly Item[]): Item {
+    return items[this.integer(items.length)];
+  }
+
   /** `count` different items in random order, in time that grows with `count` only. */
   sample<Item>(items: readonly Item[], count: number): Item[] {
     // A Fisher–Yates shuffle that stops early and records its swaps instead of copying the items.

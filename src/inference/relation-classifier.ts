@@ -1,15 +1,16 @@
-import { argMax, groupsOfStream, sum } from '../collections.ts';
-import type { RapsConfig } from '../config/raps.ts';
+// Loads a RAPS run with the relations to look for, and classifies pairs of entities.
+import { groupsOfStream } from '../collections.ts';
 import type { InstanceReading } from '../config/reading.ts';
 import type { Answered } from '../data/prediction-files.ts';
 import { type QueryTally, readQueries } from '../data/queries.ts';
-import { type RelationSet, readRelationSet } from '../data/relations.ts';
-import { type DeviceChoice, type Runtime, startEngine } from '../engine/devices.ts';
+import { type RelationSet, type RelationText, readRelationSet } from '../data/relations.ts';
+import { type DeviceChoice, startEngine } from '../engine/devices.ts';
 import { UserError } from '../errors.ts';
-import { readScoredSet, relationTextsIn, type ScoredSetRequest } from '../experiments/raps/data.ts';
+import { relationTextsIn } from '../experiments/raps/data.ts';
 import { Extractor } from '../experiments/raps/extractor.ts';
-import { createPredictor, evaluate, type RapsScore } from '../models/raps/evaluation.ts';
-import { NONE } from '../models/raps/none.ts';
+import type { Watch } from '../models/encoder/batches.ts';
+import { forNoExamples, NONE, pickNoneRule } from '../models/raps/none.ts';
+import { SupportSet } from '../models/raps/support-set.ts';
 import type { Text } from '../models/raps/texts.ts';
 import type { RelationPrediction } from '../predictions.ts';
 import { notice } from '../progress.ts';
@@ -22,71 +23,56 @@ export interface Request {
   device: DeviceChoice;
 }
 
-export interface EvaluationRequest extends Request, ScoredSetRequest {
-  ways?: number;
-  shots?: number;
-  episodes?: number;
-}
-
-export interface Answering {
-  relations?: string;
+export interface SupportRequest extends Request {
+  support?: string;
   reading?: InstanceReading;
   /** Picks a relation even where the model would answer "none". */
   alwaysAnswer?: boolean;
 }
 
-export interface PredictionRequest extends Request, Answering {
-  support: string;
+export interface PredictionRequest extends SupportRequest {
   input: string;
 }
 
-/** A row that could not be read has an `error`, and null for its relation and each probability. */
+/** The relations to look for: those that have `examples`, or without any, all that have `texts`. */
+export interface Sought {
+  /** What messages call them. */
+  path: string;
+  examples?: RelationSet;
+  texts: [string, RelationText][];
+}
+
+/** A row that could not be read has an `error`, and null for its relation and each number. */
 export interface RowPrediction extends Pick<RelationPrediction, 'declined'> {
   relation: string | null;
   probabilities: Record<string, number | null>;
+  score?: number | null;
   error?: string;
 }
 
 /** Enough to sort into full batches of similar length, and few enough that memory stays flat. */
-const QUERIES_AT_ONCE = 1024;
-
-export async function evaluateRaps(
-  request: EvaluationRequest,
-): Promise<{ task: 'raps'; runtime: Runtime; results: { eval: RapsScore } }> {
-  const trained = requireMetrics(request.run, 'raps').identity as Pick<RapsConfig, 'episodes' | 'evaluation'>;
-  const {
-    ways = trained.episodes.ways,
-    shots = trained.episodes.shots,
-    episodes = trained.evaluation.episodes,
-  } = request;
-  const plan = { ways, shots, episodes, queries: trained.episodes.queries, seed: trained.evaluation.seed };
-  const set = await readScoredSet(request, plan);
-
-  using extractor = await loadExtractor(request);
-  const relations = extractor.prepare(request.data, set, await relationTextsIn(request.relations, request.reading));
-  const none = extractor.settings.none_threshold;
-  const { score } = await evaluate(extractor.model, relations, { ...plan, none }, { label: 'Encoding' });
-  return { task: 'raps', runtime: await startEngine(request.device), results: { eval: score } };
-}
+export const QUERIES_AT_ONCE = 1024;
+export const TRAIN_RECOMMENDED = 'Train a model that does with: raps train --config recommended';
 
 export async function* predictRaps(
   request: PredictionRequest,
   tally: QueryTally,
 ): AsyncGenerator<Answered<RowPrediction>> {
-  const support = await readRelationSet(request.support, request.reading);
+  const sought = await readSought(request);
   using extractor = await loadExtractor(request);
-  const classify = await classifierOf(extractor, request.support, support, request);
-  const ids = [...listCandidates(support).keys()];
+  const support = await encodeSupport(extractor, sought, request.alwaysAnswer);
+  const ids = support.relations.map(({ id }) => id);
   const unanswered = {
     relation: null,
     ...(ids.includes(NONE) && { declined: false }),
     probabilities: Object.fromEntries(ids.map((id) => [id, null])),
+    ...(extractor.model.matcher.checksDirection && { score: null }),
   };
   let shortened = 0;
   for await (const queries of groupsOfStream(readQueries(request.input, request.reading), QUERIES_AT_ONCE, () => 1)) {
     const texts = queries.flatMap(({ instance }) => (instance ? [extractor.texts.sentence(instance)] : []));
     shortened += texts.filter((text) => text.shortened).length;
-    const answers = texts.length > 0 ? await classify(texts) : [];
+    const answers = await classify(extractor, support, texts);
     let answered = 0;
     for (const query of queries) {
       tally.add(query);
@@ -96,41 +82,49 @@ export async function* predictRaps(
   extractor.reportShortened(request.input, shortened);
 }
 
-/** `path` names the support set in messages. */
-export async function classifierOf(
-  extractor: Extractor,
-  path: string,
-  support: RelationSet,
-  { relations: textsFile, reading, alwaysAnswer }: Answering,
-): Promise<(queries: Text[]) => Promise<RelationPrediction[]>> {
-  const threshold = alwaysAnswer ? undefined : extractor.settings.none_threshold;
-  const candidates = listCandidates(support);
-  if (candidates.size < 2 && threshold === undefined) {
-    throw new UserError(`${path} has one relation, which every instance would get. Add at least one more.`);
-  }
-  const relations = extractor.prepare(
-    path,
-    { ...support, instances: candidates },
-    await relationTextsIn(textsFile, reading),
-  );
-  const predict = await createPredictor(extractor.model, relations);
-  return async (queries) =>
-    (await predict(queries)).map((scores) => {
-      const best = argMax(scores);
-      const odds = Array.from(scores, (score) => Math.exp(score - scores[best]));
-      const total = sum(odds);
-      const declined = scores[best] < (threshold ?? -Infinity);
-      return {
-        relation: declined ? NONE : relations[best].id,
-        ...(candidates.has(NONE) && { declined }),
-        probabilities: Object.fromEntries(relations.map(({ id }, index) => [id, odds[index] / total])),
-      };
-    });
+export async function readSought({ support, relations, reading }: SupportRequest): Promise<Sought> {
+  const path = support ?? relations;
+  if (!path) throw new UserError('Say what to look for: examples as --support, or descriptions as --relations.');
+  const examples = support ? await readRelationSet(support, reading) : undefined;
+  return { path, examples, texts: await relationTextsIn(relations, reading) };
 }
 
-/** The examples of no relation are one more candidate. */
-function listCandidates({ instances, unrelated = [] }: RelationSet): RelationSet['instances'] {
-  return unrelated.length > 0 ? new Map([...instances, [NONE, unrelated]]) : instances;
+export async function encodeSupport(extractor: Extractor, sought: Sought, alwaysAnswer = false): Promise<SupportSet> {
+  const { path, examples, texts } = sought;
+  const { matcher } = extractor.model;
+  const trained = alwaysAnswer ? undefined : pickNoneRule(extractor.settings);
+  const rule = examples ? trained : forNoExamples(trained);
+  if (!examples && (!matcher.usesRelations || (trained && !rule))) {
+    throw new UserError(`This model does not work from descriptions alone. ${TRAIN_RECOMMENDED}`);
+  }
+  const instances = new Map(examples?.instances ?? texts.map(([id]) => [id, []]));
+  if (instances.size === 0) throw new UserError(`${path} has no relation to look for. Add at least one.`);
+  // The examples of no relation are one more candidate.
+  if (examples?.unrelated?.length) instances.set(NONE, examples.unrelated);
+  if (instances.size < 2 && !rule) {
+    throw new UserError(`${path} has one relation, which every instance would get. Add at least one more.`);
+  }
+  if (rule && !matcher.checksDirection) {
+    notice(`This model does not tell a pair from its reverse. ${TRAIN_RECOMMENDED}`);
+  }
+  const relations = extractor.prepare(path, { descriptions: new Map(), ...examples, instances }, texts);
+  return SupportSet.encode(extractor.model, relations, rule);
+}
+
+export async function classify(
+  { model }: Extractor,
+  support: SupportSet,
+  queries: Text[],
+  watch?: Watch,
+): Promise<RelationPrediction[]> {
+  const ids = support.relations.map(({ id }) => id);
+  const verdicts = await support.judge(await model.encodeTexts(queries, watch));
+  return verdicts.map(({ best, probabilities, objection, score }) => ({
+    relation: objection ? NONE : ids[best],
+    ...(ids.includes(NONE) && { declined: objection !== undefined && objection !== 'example' }),
+    probabilities: Object.fromEntries(ids.map((id, way) => [id, probabilities[way]])),
+    ...(model.matcher.checksDirection && { score }),
+  }));
 }
 
 export async function loadExtractor({ run, device }: Request): Promise<Extractor> {

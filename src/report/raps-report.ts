@@ -1,12 +1,14 @@
 import type { RapsConfig } from '../config/raps.ts';
 import { readOutcomes, readQueries } from '../experiments/raps/outcomes.ts';
 import type { RapsMetrics } from '../experiments/raps/train.ts';
+import type { Accuracy } from '../models/raps/evaluation.ts';
 import { lineChart, type Point, scatterChart } from './charts.ts';
 import { comparisonTables, type Measurement, type PublishedScore } from './comparison.ts';
 import type { Figure, Report, Table } from './content.ts';
 import { type Curve, lossFigure, readCurve } from './curves.ts';
 import { publishedAccuracies } from './published.ts';
 import { nameOf, storedConfig, type Trial } from './scored-runs.ts';
+import { overSeeds } from './statistics.ts';
 import { tsne } from './tsne.ts';
 
 interface Run extends Trial<RapsMetrics> {
@@ -22,21 +24,29 @@ export function rapsReport(trials: Trial<RapsMetrics>[], control?: string): Repo
   const curves = runs.map(({ folder, setting, variant }) => readCurve(folder, setting, nameOf(variant)));
   return {
     title: 'RAPS',
-    comparisons: ['validation', 'test'].flatMap((split) => accuracyTables(runs, split, control)),
+    comparisons: (['validation', 'test'] as const).flatMap((split) => accuracyTables(runs, split, control)),
     figures: [accuracyFigure(curves), lossFigure(curves), ...weightsFigure(curves), queriesFigure(runs)],
     details: [],
   };
 }
 
-function accuracyTables(runs: Run[], split: string, control?: string): Table[] {
+function accuracyTables(runs: Run[], split: 'validation' | 'test', control?: string): Table[] {
   const measurements = runs.flatMap(({ folder, metrics, config, variant, setting }): Measurement[] => {
     const { together, alone, none_15, none_50 } = readOutcomes(folder)[split] ?? {};
     const { seed, episodes, sentences } = config.evaluation;
     const sample = JSON.stringify([metrics.data[split], config.episodes, seed, episodes, sentences]);
-    const columns = { '': together, ', alone': alone, ', 15% none': none_15, ', 50% none': none_50 };
-    return Object.entries(columns).flatMap(([suffix, contributions]) =>
-      contributions ? [{ variant, column: setting + suffix, seed: config.seed, sample, contributions }] : [],
-    );
+    const score = metrics.results?.[split];
+    const columns: [string, number[]?, Accuracy?][] = [
+      ['', together, score],
+      [', alone', alone, score?.alone],
+      [', 15% none', none_15, score?.none_15],
+      [', 50% none', none_50, score?.none_50],
+    ];
+    return columns.flatMap(([suffix, accuracies, figure]) => {
+      if (!accuracies || !figure) return [];
+      const contributions = score?.sentences ? spreadToInterval(accuracies, figure.ci95) : accuracies;
+      return [{ variant, column: setting + suffix, seed: config.seed, sample, contributions }];
+    });
   });
   if (measurements.length === 0) return [];
   return comparisonTables({
@@ -48,6 +58,12 @@ function accuracyTables(runs: Run[], split: string, control?: string): Table[] {
     published: split === 'validation' ? publishedBeside(runs) : [],
     control,
   });
+}
+
+/** Episodes share sentences, so their spread understates the error. This design effect gives them the run's own interval. */
+function spreadToInterval(accuracies: number[], ci95: number): number[] {
+  const own = overSeeds([accuracies]);
+  return accuracies.map((accuracy) => own.mean + (accuracy - own.mean) * (ci95 / (own.ci95 || ci95)));
 }
 
 function publishedBeside(runs: Run[]): PublishedScore[] {

@@ -102,7 +102,7 @@ describe('RAPS', () => {
       '--run',
       scratch('cp'),
       '--data',
-      example('relations', 'validation.json'),
+      example('relations', 'seen.csv'),
       '--json',
     ]);
     expect(JSON.parse(stdout).results.eval).toEqual(jsonIn(scratch('cp', 'metrics.json')).results.validation);

@@ -23,6 +23,7 @@ const unbroken = scratch('unbroken');
 const SETTINGS = {
   'data.train': scratch('easy.json'),
   'data.validation': scratch('easy-validation.json'),
+  'model.encoder_dropout': true,
   'training.steps': 40,
   'training.bias_correction': true,
   'training.learning_rate': 3e-3,

@@ -46,6 +46,18 @@ describe('train', () => {
     expect(existsSync(join(run, 'last'))).toBe(false);
   });
 
+  test('the tiny config learns', () => {
+    const [before, ...later] = historyOf(run).flatMap(({ accuracy }) => accuracy ?? []);
+    expect(before).toBeLessThan(0.35);
+    expect(later.at(-1)).toBeGreaterThan(0.5);
+  });
+
+  test('without the hub, the demo trains the tiny config and shows its answers', async () => {
+    const { stdout, stderr } = await succeed('raps', ['demo', '--out', run], { HF_HUB_CACHE: scratch('no-cache') });
+    expect(stderr).toMatch(/trained from random weights instead.*already finished/s);
+    expect(stdout).toMatch(/^trained relations, 5-way.*Madrid → Spain +│ +\w+ │ +capital_of/s);
+  });
+
   test("does not redo a finished run, given the run's own config, and clears a last/ that a kill left", async () => {
     const before = contentOf(run);
     cpSync(join(run, 'best'), join(run, 'last'), { recursive: true });
@@ -113,7 +125,14 @@ describe('train', () => {
 
 describe('eval', () => {
   test('repeats the validation score', async () => {
-    const { stdout } = await succeed('raps', ['eval', '--run', run, '--data', validation, '--json']);
+    const { stdout } = await succeed('raps', [
+      'eval',
+      '--run',
+      run,
+      '--data',
+      example('relations', 'seen.csv'),
+      '--json',
+    ]);
     expect(JSON.parse(stdout).results.eval).toEqual(jsonIn(run, 'metrics.json').results.validation);
   });
 

@@ -64,7 +64,9 @@ function listLosses(run: string): unknown[] {
 
 describe.each(['paper', 'recommended'])('RAPS, %s', (name) => {
   const finished = scratch('finished', name);
-  const train = (out: string) => trainRaps(loadConfig('raps', rapsSchema, scratch(`${name}.yaml`), []), out, 'cpu');
+  // The packaged `recommended` has changed since the release, so its runs go on with their own copy of the config.
+  const findConfig = (out: string) => (name === 'paper' ? scratch('paper.yaml') : join(out, 'config.yaml'));
+  const train = (out: string) => trainRaps(loadConfig('raps', rapsSchema, findConfig(out), []), out, 'cpu');
 
   test('predicts as it did', async () => {
     const rows = released.raps[name];

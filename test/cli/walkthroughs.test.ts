@@ -32,7 +32,7 @@ test('every block of the walk-throughs runs', () => {
   };
 
   const printed = execFileSync('bash', ['-ec', `${PROGRAMS}\n${blocks('sh')}`], options);
-  expect(printed).toMatch(/Sectors\/Health.*predicted relation.*difference from sum/s);
+  expect(printed).toMatch(/Sectors\/Health.*predicted relation.*Micro F1.*difference from sum/s);
   expect(readFileSync(scratch('predicted.csv'), 'utf8')).toContain('predicted Sectors');
-  expect(execFileSync('node', ['program.mjs'], options)).toMatch(/^\[.*\]\n(made from|has currency|none)\n$/s);
+  expect(execFileSync('node', ['program.mjs'], options)).toMatch(/^\[.*\]\n(made from|has currency|none)\n\[.*\]\n$/s);
 });

@@ -45,6 +45,8 @@ const compiledIn = (...outcomes) =>
 const raps = (out, steps = 30) => [
   ...['train', '--config', 'tiny', '--out', scratch(out)],
   ...set({ ...encoder, 'training.steps': steps, 'evaluation.episodes': 20, 'episodes.shots': 1 }),
+  // Small steps keep two backends' rounding from drifting apart.
+  ...set({ 'training.learning_rate': 1e-3, 'training.bias_correction': false, 'training.clip_norm': 10 }),
 ];
 
 test('raps train takes the eager steps, and two runs at once compile each program once', async () => {

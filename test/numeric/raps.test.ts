@@ -17,6 +17,7 @@ import {
   fixtureTensors,
   lossAndGradients,
   read,
+  roomFor,
   startTestEngine,
   valuesByName,
 } from '../support/numeric.ts';
@@ -77,6 +78,19 @@ test("entity spans with cosine scores: logits, loss and gradients equal PyTorch'
     halves: starts.map((at) => [at, at + 1]),
   }));
   await expectSameAs(expected, model, parameters, episodes, { together: 'logits' });
+});
+
+test.each([0, 2])("pairs as negatives, padded by %d: the loss and gradients equal PyTorch's", async (spare) => {
+  using parameters = new ParameterSet();
+  const variant = { prototype: 'mean', entities: 'brackets', scores: 'distance', negatives: 'pairs' };
+  const model = modelOf(parameters, variant, fromSeed(0));
+  const [others] = episodesOf(batches[1]);
+  const episodes = episodesOf(batches[0]).map((episode) => ({ ...episode, otherPairs: others.queries.slice(0, 2) }));
+  const batch = spare > 0 ? model.collate(episodes, roomFor(model, episodes, spare)) : collated(model, episodes);
+  const { loss, gradients } = await lossAndGradients(parameters, (arrays) => model.loss(arrays, noDropout), batch);
+  const expected = fixtureTensors('raps', 'pairs.safetensors');
+  expectClose(loss, expected.read('loss').data);
+  expectGradients(gradients, expected);
 });
 
 test.each(['attention', 'mean'])(

@@ -1,8 +1,9 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
+import { rapsModelSchema } from '../../src/config/raps.ts';
 import { Random } from '../../src/engine/random.ts';
-import { sampleBatch } from '../../src/experiments/raps/task.ts';
+import { sampleBatch } from '../../src/experiments/raps/sampling.ts';
 import { checkEpisodesFit, type Relation, sampleEpisode } from '../../src/models/raps/episodes.ts';
 import { relationOf } from '../../src/models/raps/texts.ts';
 
@@ -32,7 +33,13 @@ test('an episode has different relations and sentences, and labels that point to
 });
 
 const stepOf = (model, batch_size, step = 0) =>
-  sampleBatch({ model, episodes: { ways: 3, shots: 1, queries: 1 }, training: { batch_size } }, relations, step, 1);
+  sampleBatch(
+    { model: rapsModelSchema.parse(model), episodes: { ways: 3, shots: 1, queries: 1 }, training: { batch_size } },
+    undefined,
+    relations,
+    step,
+    1,
+  );
 
 test('with the batch as negatives, a step is one episode of as many ways as there are to be had', () => {
   const waysOf = (episodes) => episodes.map(({ support }) => support.length);

@@ -28,6 +28,7 @@ test('an entity closes before its neighbour opens', () => {
   const [a, b] = piecesOf('a', 'b');
   expect(markers).toEqual([1, 2, 3, 4]);
   expect(new TextMaker(tokenizer, 16).sentence(instance)).toEqual({
+    instance,
     ids: [cls, 3, a, 4, 1, b, 2, sep],
     halves: [[4], [1]],
     shortened: false,

@@ -30,6 +30,7 @@ function raps(architecture, weights, variant) {
       queries: [8, 5].map(sentence),
       relations: model.matcher.usesRelations ? [4, 6].map(ids).map(relationOf) : [],
       labels: [0, 1],
+      otherPairs: variant.negatives === 'pairs' ? [sentence(7)] : undefined,
     };
   };
   return { parameters, objective: model, items: [0, 1].map(episode) };
@@ -67,6 +68,7 @@ const { variants } = JSON.parse(readFileSync(fixture('raps/case.json'), 'utf8'))
 export const MODELS = Object.fromEntries([
   ...variants.map((variant) => [`RAPS ${variant.name}`, (...built) => raps(...built, variant)]),
   ['RAPS cosine', (...built) => raps(...built, { ...variants[0], scores: 'cosine' })],
+  ['RAPS pairs', (...built) => raps(...built, { entities: 'brackets', scores: 'distance', negatives: 'pairs' })],
   ...Object.keys(RECIPES).map((model) => [model, (...built) => tagger(...built, model)]),
   ...['adapters', 'single'].map((model) => [`${model}, Houlsby`, (...built) => tagger(...built, model, 'houlsby')]),
 ]);

@@ -42,7 +42,7 @@ test('raps train runs, and scores as WASM does with the weights that it saved', 
     ['train'],
     ['training.steps=3', 'training.warmup_steps=1', 'evaluation.episodes=10'],
   );
-  const data = join(root, 'examples', 'relations', 'validation.json');
+  const data = join(root, 'examples', 'relations', 'seen.csv');
   const args = [
     'eval',
     '--run',

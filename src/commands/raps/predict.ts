@@ -4,15 +4,14 @@ import type { PredictionRequest, RowPrediction } from '../../inference/relation-
 import { deviceOption, runOption } from '../options.ts';
 import { parseInstanceReading, type ReadingOptions, withReadingOptions } from '../reading-options.ts';
 import { type PredictionOptions, withPredictionOptions, writePredictions } from '../write-predictions.ts';
+import { withSupportOptions } from './support-options.ts';
 
 export const predictCommand: Command = withPredictionOptions(
-  withReadingOptions(new Command('predict'))
+  withSupportOptions(withReadingOptions(new Command('predict')))
     .description('give each instance one of the relations of a support set, keeping its columns')
     .addOption(runOption())
-    .requiredOption('--support <file>', 'a few instances of each relation')
     .requiredOption('--input <file>', 'the instances to classify, or - for stdin'),
 )
-  .option('--relations <file>', 'relation names and descriptions, besides those given in training')
   .option('--always-answer', 'pick a relation even where the model would answer "none"')
   .addOption(deviceOption())
   .action(async (options: PredictionRequest & PredictionOptions & ReadingOptions) => {
@@ -27,12 +26,13 @@ export const predictCommand: Command = withPredictionOptions(
     tally.report();
   });
 
-function cellsOf({ relation, probabilities, declined, error }: RowPrediction): Record<string, unknown> {
+function cellsOf({ relation, probabilities, declined, score, error }: RowPrediction): Record<string, unknown> {
   const columns = Object.entries(probabilities).map(([name, probability]) => [`p(${name})`, probability]);
   return {
     'predicted relation': relation,
     ...Object.fromEntries(columns),
     ...(declined !== undefined && { declined }),
+    ...(score !== undefined && { score }),
     error,
   };
 }

@@ -120,12 +120,23 @@ export async function readSplits(paths: Paths, config: RapsConfig, starts: strin
 
 /** The instances of a file that a trained model is scored on, in episodes of that `shape`. */
 export async function readScoredSet(request: ScoredSetRequest, shape: EpisodeShape): Promise<NamedSet> {
-  const { run, data, reading = {}, includeTrained } = request;
-  const whole = await readAndDescribe(await fetchDataFile(data), reading);
-  const trained = includeTrained ? new Set<string>() : await readRowsOfSavedModel([run], createRecovery(reading, data));
-  const set = dropRareRelations(dropTrained(whole, trained, INCLUDE_TRAINED), shape);
-  checkEpisodesFit(data, set.instances, shape);
+  const whole = await readAndDescribe(await fetchDataFile(request.data), request.reading ?? {});
+  const set = dropRareRelations(await keepUntrained(whole, request), shape);
+  checkEpisodesFit(request.data, set.instances, shape);
   return set;
+}
+
+/** As `readScoredSet`, for a fixed support set: rare relations and the rows that hold none are scored too. */
+export async function readTestSet(request: ScoredSetRequest): Promise<NamedSet> {
+  const path = await fetchDataFile(request.data);
+  const whole = { ...(await readRelationSet(path, request.reading)), path };
+  return whole.instances.size > 0 ? keepUntrained(whole, request) : whole;
+}
+
+async function keepUntrained(set: NamedSet, request: ScoredSetRequest): Promise<NamedSet> {
+  const { run, data, reading = {}, includeTrained } = request;
+  const trained = includeTrained ? new Set<string>() : await readRowsOfSavedModel([run], createRecovery(reading, data));
+  return dropTrained(set, trained, INCLUDE_TRAINED);
 }
 
 async function readAndDescribe(path: string, reading: InstanceReading): Promise<NamedSet> {

@@ -13,19 +13,18 @@ import type { Relation } from '../../models/raps/episodes.ts';
 import { shortenedCount } from '../../models/raps/evaluation.ts';
 import { Matcher, type Variant } from '../../models/raps/matcher.ts';
 import { Raps } from '../../models/raps/model.ts';
+import type { NoneRule } from '../../models/raps/none.ts';
 import { markerIds, TextMaker } from '../../models/raps/texts.ts';
 import { notice } from '../../progress.ts';
 import { describeEncoder, openEncoderWeights, type Pretrained, tokenizerOf } from '../pretrained.ts';
 
 /** The content of raps.json. */
-export interface ExtractorSettings {
+export interface ExtractorSettings extends Partial<NoneRule> {
   model: Variant;
   max_length: number;
   descriptions: boolean;
   /** The relation texts given in training, which serve where no others are. */
   relations: [string, RelationText][];
-  /** For a model that may answer "none": the least score that a relation needs. */
-  none_threshold?: number;
 }
 
 const SETTINGS_FILE = 'raps.json';
@@ -81,9 +80,9 @@ export class Extractor implements Disposable {
     });
   }
 
-  describe(folder: string, none_threshold?: number): void {
+  describe(folder: string, none?: NoneRule): void {
     describeEncoder(folder, this.model.encoder.architecture, this.texts.tokenizer);
-    writeJson(join(folder, SETTINGS_FILE), { ...this.settings, none_threshold });
+    writeJson(join(folder, SETTINGS_FILE), { ...this.settings, ...none });
   }
 
   /** Tokenises the relations of the file at `path`. One without a text is named by its id, as in FewRel 2.0. */
@@ -110,6 +109,8 @@ export class Extractor implements Disposable {
     const relations = [...instances].map(([id, examples]) => ({
       id,
       name: known.get(labelKey(id))?.name ?? id,
+      symmetric: known.get(labelKey(id))?.symmetric,
+      types: known.get(labelKey(id))?.types,
       ...(this.model.matcher.usesRelations && {
         text: this.texts.relation(textOf(id)),
         nameText: this.texts.relation({ ...textOf(id), description: '' }),

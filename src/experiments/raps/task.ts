@@ -1,30 +1,13 @@
-import { range, sum } from '../../collections.ts';
+import { sum } from '../../collections.ts';
 import type { RapsConfig } from '../../config/raps.ts';
 import { readParameter } from '../../engine/parameters.ts';
-import { Random } from '../../engine/random.ts';
-import { type Episode, type EpisodeShape, type Relation, sampleEpisode } from '../../models/raps/episodes.ts';
+import type { Episode, Relation } from '../../models/raps/episodes.ts';
 import { describeScore, evaluate, type ScoredEpisodes } from '../../models/raps/evaluation.ts';
+import { pickNoneRule } from '../../models/raps/none.ts';
 import type { Task } from '../../training/task.ts';
 import type { Extractor } from './extractor.ts';
 import { writeOutcomes, writeQueries } from './outcomes.ts';
-
-/** With the batch as negatives, its episodes are drawn as one, so that each query is told from all their relations. */
-function batchShape(
-  { episodes, model, training }: RapsConfig,
-  relations: Relation[],
-): EpisodeShape & { count: number } {
-  if (model.negatives !== 'batch') return { ...episodes, count: training.batch_size };
-  return { ...episodes, ways: Math.min(relations.length, episodes.ways * training.batch_size), count: 1 };
-}
-
-export function sampleBatch(config: RapsConfig, relations: Relation[], step: number, seed: number): Episode[] {
-  const random = new Random(seed, 'episodes', step);
-  const shape = batchShape(config, relations);
-  const drops = new Random(seed, 'descriptions', step);
-  const rate = config.model.description_dropout;
-  const read = relations.map((each) => (drops.uniform() < rate ? { ...each, text: each.nameText } : each));
-  return range(shape.count).map(() => sampleEpisode(read, shape, random));
-}
+import { findBatchShape, sampleBatch } from './sampling.ts';
 
 export interface RelationSplits {
   train: Relation[];
@@ -41,7 +24,7 @@ export function rapsTask(
   const { model, parameters } = extractor;
   const { episodes: shape, evaluation } = config;
   const plan = { ...shape, episodes: evaluation.episodes, seed: evaluation.seed };
-  const { count, ways, shots, queries } = batchShape(config, train);
+  const { count, ways, shots, queries } = findBatchShape(config, train);
   const sentencesPerStep = count * ways * (shots + queries);
 
   return {
@@ -50,7 +33,7 @@ export function rapsTask(
 
     objective: model,
     maxLength: config.encoder.max_length,
-    batch: (step, seed) => sampleBatch(config, train, step, seed),
+    batch: (step, seed) => sampleBatch(config, extractor.texts, train, step, seed),
 
     async evaluate(signal) {
       const results = await evaluate(
@@ -65,10 +48,10 @@ export function rapsTask(
       return { score: accuracy, summary: describeScore('validation', results.score), figures, results };
     },
 
-    describeModel: (folder, { score }) => extractor.describe(folder, score.none_threshold),
+    describeModel: (folder, { score }) => extractor.describe(folder, pickNoneRule(score)),
 
     async finalResults(validated, signal) {
-      const none = validated.score.none_threshold;
+      const none = pickNoneRule(validated.score);
       const tested = test && (await evaluate(model, test, { ...plan, none }, { label: 'Testing', signal }));
       writeOutcomes(runFolder, { validation: validated.accuracies, test: tested?.accuracies });
       await writeQueries(runFolder, model, validation, evaluation.seed);

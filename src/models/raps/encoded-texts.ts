@@ -16,10 +16,13 @@ export const VECTORS_AT_ONCE = 4096;
 /** A compiled table has this many rows, times a power of four. */
 const SMALLEST_TABLE = 4096;
 
+/** A reversed query is taken alone, with its head and tail exchanged. */
+export type ScoringMode = QueryMode | 'reversed';
+
 interface MatcherInput {
   vectors: Tensor;
   rows: EpisodeRows;
-  mode: QueryMode;
+  mode: ScoringMode;
 }
 
 /** Texts that have been through the encoder once, and can be matched in any number of episodes. */
@@ -36,9 +39,10 @@ export class EncodedTexts implements Disposable {
     for (const [row, vector] of vectors.entries()) table.set(vector, row * size);
     this.rows = new Map(texts.map((text, row) => [text, row]));
     this.vectors = backend.upload(floats(table, [rowCount, size]));
-    this.match = program<MatcherInput>('the matcher', matcher.weights, (input) => [
-      matcher.logits(gatherEpisodes(input.vectors, input.rows), input.mode),
-    ]);
+    this.match = program<MatcherInput>('the matcher', matcher.weights, ({ vectors, rows, mode }) => {
+      const episodes = gatherEpisodes(vectors, rows);
+      return [mode === 'reversed' ? matcher.reversedLogits(episodes, 'alone') : matcher.logits(episodes, mode)];
+    });
   }
 
   static async forEpisodes(model: Raps, episodes: Episode[], watch?: Watch): Promise<EncodedTexts> {
@@ -47,7 +51,7 @@ export class EncodedTexts implements Disposable {
   }
 
   /** Logits, indexed by episode, query and relation. The episodes must have one shape. */
-  async score(episodes: Episode[], mode: QueryMode, signal?: AbortSignal): Promise<Float32Array[][]> {
+  async score(episodes: Episode[], mode: ScoringMode, signal?: AbortSignal): Promise<Float32Array[][]> {
     const [{ support, queries }] = episodes;
     // Predicting asks any number of queries at once. Those that are answered alone can be padded to a few numbers.
     const padded = 8 ** Math.ceil(Math.log2(queries.length) / 3);

@@ -1,29 +1,31 @@
-import { argMax, groupsWithin, mean, range, sum, varianceOfMean } from '../../collections.ts';
+import { argMax, mean, range, sum } from '../../collections.ts';
 import { Random } from '../../engine/random.ts';
 import type { Watch } from '../encoder/batches.ts';
-import { EncodedTexts, VECTORS_AT_ONCE } from './encoded-texts.ts';
-import { distinctTexts, type Episode, type EpisodeShape, type Relation, sampleEpisode } from './episodes.ts';
+import { EncodedTexts } from './encoded-texts.ts';
+import { type Episode, type EpisodeShape, type Relation, sampleEpisode } from './episodes.ts';
+import { type Draw, estimateAccuracy } from './intervals.ts';
 import type { QueryMode } from './matcher.ts';
 import type { Raps } from './model.ts';
-import { accuracyWithNone, NONE_SHARES, type NoneShare, probeQuery, tuneNoneThreshold } from './none.ts';
+import { accuracyWithNone, forNoExamples, NONE_SHARES, type NoneRule, type NoneShare } from './none.ts';
+import { probeEpisodes } from './none-tuning.ts';
 import type { Text } from './texts.ts';
 
 export interface Accuracy {
   accuracy: number;
-  /** Half the width of the 95% interval, over episodes. */
+  /** The longer side of the 95% interval, which counts both the episodes and the distinct sentences. */
   ci95: number;
 }
 
-export interface RapsScore extends Accuracy, Partial<Record<NoneShare, Accuracy>> {
+export interface RapsScore extends Accuracy, Partial<Record<NoneShare, Accuracy>>, Partial<NoneRule> {
   ways: number;
   shots: number;
   episodes: number;
+  /** The distinct sentences in those episodes. Runs of version 0.1.0 did not count them. */
+  sentences?: number;
   /** Sentences of the file that did not fit `max_length`. */
   shortened: number;
   /** With more than one shot: the same episodes with each query taken alone. */
   alone?: Accuracy;
-  /** For a model that may answer "none": the least score that a relation needs. */
-  none_threshold?: number;
 }
 
 /** The accuracy on each episode. */
@@ -40,8 +42,8 @@ export interface ScoredEpisodes {
 export interface EvaluationPlan extends EpisodeShape {
   episodes: number;
   seed: number;
-  /** The threshold for "none". Only validation may ask for it to be tuned. */
-  none?: number | 'tune';
+  /** The rule for "none". Only validation may ask for it to be tuned. */
+  none?: NoneRule | 'tune';
 }
 
 export async function evaluate(
@@ -54,8 +56,9 @@ export async function evaluate(
     range(plan.episodes).map((index) =>
       sampleEpisode(relations, { ...plan, ways }, new Random(plan.seed, purpose, index)),
     );
+  const none = plan.shots === 0 && plan.none !== 'tune' ? forNoExamples(plan.none) : plan.none;
   const episodes = draw('evaluation', plan.ways);
-  const wider = plan.none === undefined ? [] : draw('none', Math.min(plan.ways + 1, relations.length));
+  const wider = none ? draw('none', Math.min(plan.ways + 1, relations.length)) : [];
   using encoded = await EncodedTexts.forEpisodes(model, [...episodes, ...wider], watch);
 
   async function accuraciesWith(mode: QueryMode): Promise<number[]> {
@@ -65,26 +68,36 @@ export async function evaluate(
 
   const together = await accuraciesWith('together');
   const alone = plan.shots > 1 ? await accuraciesWith('alone') : undefined;
+  const draws = listDraws(episodes, relations, plan.shots);
   const score: RapsScore = {
-    ...withInterval(together),
+    ...withInterval(draws, together),
     ways: plan.ways,
     shots: plan.shots,
     episodes: plan.episodes,
+    sentences: new Set(draws.flat().flatMap(({ support, queries }) => [...support, ...queries])).size,
     shortened: shortenedCount(relations),
-    alone: alone && withInterval(alone),
+    alone: alone && withInterval(draws, alone),
   };
   const accuracies: EpisodeAccuracies = { together, alone };
-  if (plan.none === undefined) return { score, accuracies };
+  if (!none) return { score, accuracies };
 
-  const probes = (await encoded.score(wider, 'alone', watch.signal)).map((queries, index) =>
-    queries.map((scores, at) => probeQuery(scores, wider[index].labels[at])),
-  );
-  const threshold = plan.none === 'tune' ? tuneNoneThreshold(probes.flat()) : plan.none;
+  const { rule, probes } = await probeEpisodes(model.matcher, encoded, wider, none, watch.signal);
+  const widerDraws = listDraws(wider, relations, plan.shots);
   for (const [name, share] of Object.entries(NONE_SHARES) as [NoneShare, number][]) {
-    accuracies[name] = probes.map((own) => accuracyWithNone(own, threshold, share));
-    score[name] = withInterval(accuracies[name]);
+    accuracies[name] = probes.map((own) => accuracyWithNone(own, rule.none_threshold, share));
+    score[name] = withInterval(widerDraws, accuracies[name]);
   }
-  return { score: { ...score, none_threshold: threshold }, accuracies };
+  return { score: { ...score, ...rule }, accuracies };
+}
+
+function listDraws(episodes: Episode[], relations: Relation[], shots: number): Draw[][] {
+  const owners = new Map<Text, string>(relations.flatMap(({ id, sentences }) => sentences.map((each) => [each, id])));
+  return episodes.map(({ support, queries, labels }) =>
+    support.map((own, way) => {
+      const asked = queries.filter((_, at) => labels[at] === way);
+      return { relation: owners.get(asked[0]), support: own.slice(0, shots), queries: asked };
+    }),
+  );
 }
 
 /** The likeliest relation of each query, by episode. The episodes must have one shape. */
@@ -97,37 +110,9 @@ export async function answerEpisodes(
   return (await encoded.score(episodes, mode, signal)).map((queries) => queries.map(argMax));
 }
 
-/** Encodes a support set, and gives what finds each query's scores. They do not depend on the other queries. */
-export async function createPredictor(
-  model: Raps,
-  relations: Relation[],
-): Promise<(queries: Text[]) => Promise<Float32Array[]>> {
-  const known = {
-    support: relations.map((relation) => relation.sentences),
-    relations: relations.flatMap((relation) => relation.text ?? []),
-    labels: [],
-  };
-  const knownTexts = distinctTexts([{ ...known, queries: [] }]);
-  const knownVectors = await model.encodeTexts(knownTexts);
-  return async (queries) => {
-    using encoded = new EncodedTexts(
-      model.matcher,
-      [...knownTexts, ...queries],
-      [...knownVectors, ...(await model.encodeTexts(queries))],
-    );
-    const episodes = groupsWithin(queries, VECTORS_AT_ONCE, () => relations.length).map((group) => ({
-      ...known,
-      queries: group,
-    }));
-    const answers: Float32Array[][] = [];
-    for (const episode of episodes) answers.push(...(await encoded.score([episode], 'alone')));
-    return answers.flat();
-  };
-}
-
-/** The normal interval of a mean. */
-export function withInterval(accuracies: number[]): Accuracy {
-  return { accuracy: mean(accuracies), ci95: 1.96 * Math.sqrt(varianceOfMean(accuracies)) };
+function withInterval(draws: Draw[][], accuracies: number[]): Accuracy {
+  const { value, low, high } = estimateAccuracy(draws, accuracies);
+  return { accuracy: value, ci95: Math.max(value - low, high - value) };
 }
 
 export function shortenedCount(relations: Relation[]): number {
@@ -140,5 +125,6 @@ export function describeScore(split: string, score: RapsScore): string {
   const alone = score.alone ? `; each query alone ${percent(score.alone)}` : '';
   const { none_15, none_50 } = score;
   const none = none_15 && none_50 ? `; with 15% none ${percent(none_15)}, with 50% ${percent(none_50)}` : '';
-  return `${split}, ${score.ways}-way ${score.shots}-shot: accuracy ${percent(score)}${alone}${none} (95% interval, ${score.episodes} episodes)`;
+  const sample = `${score.episodes} episodes${score.sentences ? ` of ${score.sentences} sentences` : ''}`;
+  return `${split}, ${score.ways}-way ${score.shots}-shot: accuracy ${percent(score)}${alone}${none} (95% interval, ${sample})`;
 }

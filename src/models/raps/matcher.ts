@@ -1,5 +1,5 @@
 import type { RapsConfig } from '../../config/raps.ts';
-import { matMul, multiply, reshape, scale, subtract, swapAxes, unitVectors } from '../../engine/ops.ts';
+import { concat, matMul, multiply, reshape, scale, split, subtract, swapAxes, unitVectors } from '../../engine/ops.ts';
 import { type Declare, diagonal, type Parameter } from '../../engine/parameters.ts';
 import type { Tensor } from '../../engine/tensor.ts';
 import {
@@ -13,7 +13,7 @@ import {
   weightedPrototypes,
 } from './equations.ts';
 
-/** The product of two equal vectors, with cosine scores: one over the temperature. */
+/** The squared length of a normalised vector: one over the temperature. */
 const COSINE_SCALE = 20;
 
 export type Variant = RapsConfig['model'];
@@ -68,9 +68,13 @@ export class Matcher {
     return this.variant.fusion !== 'none';
   }
 
+  get checksDirection(): boolean {
+    return this.variant.entities === 'brackets';
+  }
+
   /** Texts' vectors as they are compared. */
   normalised(vectors: Tensor): Tensor {
-    return this.variant.scores === 'cosine' ? scale(unitVectors(vectors), Math.sqrt(COSINE_SCALE)) : vectors;
+    return this.variant.scores !== 'dot' ? scale(unitVectors(vectors), Math.sqrt(COSINE_SCALE)) : vectors;
   }
 
   /** [E, queries, N] */
@@ -86,7 +90,19 @@ export class Matcher {
       : meanPrototypes(support);
     const fused = relations ? fusedPrototypes(initial, relations, ...this.weightings) : initial;
     const prototypes = swapAxes(fused, 1, 2); // [E, G, N, D]
-    const scores = relations ? dotProducts(groups, prototypes) : scale(squaredDistances(groups, prototypes), -1);
-    return reshape(scores, [E, queryCount, N]);
+    return reshape(this.compare(groups, prototypes), [E, queryCount, N]);
+  }
+
+  /** As `logits`, with each query's head and tail exchanged. It needs `entities: brackets`. */
+  reversedLogits(episodes: EpisodeVectors, mode: QueryMode): Tensor {
+    const width = episodes.queries.shape[2] / 2;
+    const [heads, tails] = split(episodes.queries, [width, width], 2);
+    return this.logits({ ...episodes, queries: concat([tails, heads], 2) }, mode);
+  }
+
+  private compare(queries: Tensor, prototypes: Tensor): Tensor {
+    // −½‖q − p‖² = q·p − ½‖p‖² + a constant, so a prototype whose parts agree does not draw every query to it.
+    if (this.variant.scores === 'distance') return scale(squaredDistances(queries, prototypes), -0.5);
+    return this.usesRelations ? dotProducts(queries, prototypes) : scale(squaredDistances(queries, prototypes), -1);
   }
 }

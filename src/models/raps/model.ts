@@ -13,6 +13,7 @@ import type { Objective } from '../objective.ts';
 import { collateEpisodes, type EpisodeRows, gatherEpisodes } from './episode-rows.ts';
 import { distinctTexts, type Episode } from './episodes.ts';
 import type { Matcher, QueryMode } from './matcher.ts';
+import { collatePairs, pairLoss } from './pair-loss.ts';
 import type { Text } from './texts.ts';
 
 interface TextBatch {
@@ -25,6 +26,8 @@ export interface EpisodeBatch {
   rows: EpisodeRows;
   /** [episodes, queries, ways]: each query's share of the loss, at its own relation. */
   targets: HostArray;
+  /** Only with `negatives: pairs`, where both targets are those of a `PairBatch`. */
+  queryTargets?: HostArray;
 }
 
 export class Raps implements Objective<Episode, EpisodeBatch> {
@@ -48,13 +51,17 @@ export class Raps implements Objective<Episode, EpisodeBatch> {
   collate(episodes: Episode[], sizes?: Sizes): EpisodeBatch {
     const texts = distinctTexts(episodes);
     const count = sizes?.items ?? episodes.length;
+    const rows = new Map(texts.map((text, row) => [text, row]));
+    if (this.matcher.variant.negatives === 'pairs') {
+      return { texts: this.collateTexts(texts, sizes), ...collatePairs(episodes, rows, count) };
+    }
     const [{ support, queries }] = episodes;
     const labels = episodes.flatMap((episode) => episode.labels);
     const targets = new Float32Array(count * queries.length * support.length);
     for (const [query, label] of labels.entries()) targets[query * support.length + label] = 1 / labels.length;
     return {
       texts: this.collateTexts(texts, sizes),
-      rows: collateEpisodes(episodes, new Map(texts.map((text, row) => [text, row])), count),
+      rows: collateEpisodes(episodes, rows, count),
       targets: floats(targets, [count, queries.length, support.length]),
     };
   }
@@ -65,8 +72,10 @@ export class Raps implements Objective<Episode, EpisodeBatch> {
   }
 
   loss(batch: OnDevice<EpisodeBatch>, dropout: Dropout): Tensor {
-    const logits = this.logits(batch, 'together', this.matcher.variant.encoder_dropout ? dropout : noDropout);
-    return crossEntropy(logits, batch.targets);
+    const { texts, rows, targets, queryTargets } = batch;
+    const used = this.matcher.variant.encoder_dropout ? dropout : noDropout;
+    if (!queryTargets) return crossEntropy(this.logits(batch, 'together', used), targets);
+    return pairLoss(this.matcher, gatherEpisodes(this.vectors(texts, used), rows), targets, queryTargets);
   }
 
   /** The vector of each text, on the host. */

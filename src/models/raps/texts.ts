@@ -10,18 +10,25 @@ export interface Text {
 }
 
 export interface Sentence extends Text {
+  instance: Instance;
   shortened: boolean;
 }
 
-/** How entities are marked and read: as in the paper, or by brackets and the mean of all that lies within them. */
-export type Entities = 'markers' | 'spans';
+/**
+ * How entities are marked and read: as in the paper, or by brackets and the mean of all that lies within them. With
+ * `spans` the tail has braces. With `brackets` both look alike, so a reversed pair's vector has its halves swapped.
+ */
+export type Entities = 'markers' | 'spans' | 'brackets';
+
+const BRACKETS = { spans: '[]{}', brackets: '[][]' };
 
 /**
  * The ids that open and close the head, then the tail. The paper's are BERT's unused tokens, or four past the
  * vocabulary's end. Brackets need no training to be read as marks.
  */
-export function markerIds(tokenizer: Tokenizer, entities?: Entities): number[] {
-  if (entities === 'spans') return [...'[]{}'].map((bracket) => tokenizer.encodeWord(bracket).at(-1) as number);
+export function markerIds(tokenizer: Tokenizer, entities: Entities = 'markers'): number[] {
+  if (entities !== 'markers')
+    return [...BRACKETS[entities]].map((bracket) => tokenizer.encodeWord(bracket).at(-1) as number);
   const unused = range(4).flatMap((index) => tokenizer.findId(`[unused${index}]`) ?? []);
   return unused.length === 4 ? unused : range(4).map((index) => tokenizer.size + index);
 }
@@ -59,7 +66,8 @@ export class TextMaker {
     return sentence;
   }
 
-  sentence({ tokens, head, tail }: Instance): Sentence {
+  sentence(instance: Instance): Sentence {
+    const { tokens, head, tail } = instance;
     const boundaries = [head.start, head.end, tail.start, tail.end];
     const markerPositions: number[] = [];
     const pieces: number[] = [];
@@ -76,18 +84,32 @@ export class TextMaker {
     const [headOpen, headClose, tailOpen, tailClose] = markerPositions.map((position) => 1 + kept.indexOf(position));
     const span = (open: number, close: number): number[] => range(close + 1).slice(open);
     const text: Text =
-      this.entities === 'spans'
+      this.entities !== 'markers'
         ? { ids, halves: [span(headOpen, headClose), span(tailOpen, tailClose)] }
         : sentenceAt(ids, headOpen, tailOpen);
-    return { ...text, shortened: kept.length < pieces.length };
+    return { ...text, instance, shortened: kept.length < pieces.length };
   }
 
-  /** `[CLS] name [SEP] description [SEP]`, or `[CLS] name [SEP]`. */
+  /**
+   * `[CLS] name [SEP] description [SEP]`, or `[CLS] name [SEP]`. With `brackets` the name stands between two masked
+   * entities, and is read as a sentence is, so that it has a direction.
+   */
   relation({ name, description }: RelationText): Text {
-    const { cls, sep } = this.tokenizer;
-    const piecesOf = (text: string): number[] => text.split(/\s+/).flatMap((word) => this.tokenizer.encodeWord(word));
-    const body = description ? [...piecesOf(name), sep, ...piecesOf(description)] : piecesOf(name);
-    return relationOf([cls, ...body.slice(0, this.maxLength - 2), sep]);
+    const { tokenizer, maxLength } = this;
+    const { cls, sep } = tokenizer;
+    const encode = (text: string): number[] => text.split(/\s+/).flatMap((word) => tokenizer.encodeWord(word));
+    const frame = (opening: number[]): number[] => {
+      const body = description ? [...opening, sep, ...encode(description)] : opening;
+      return [cls, ...body.slice(0, maxLength - 2), sep];
+    };
+    if (this.entities !== 'brackets') return relationOf(frame(encode(name)));
+
+    const [open, close] = this.markers;
+    const blank = [open, tokenizer.findId('[MASK]') ?? tokenizer.findId('<mask>') ?? sep, close];
+    const between = encode(name).slice(0, maxLength - 2 - 2 * blank.length);
+    const findBlank = (start: number): number[] => blank.map((_, offset) => start + offset);
+    const halves: Text['halves'] = [findBlank(1), findBlank(1 + blank.length + between.length)];
+    return { ids: frame([...blank, ...between, ...blank]), halves };
   }
 }
 

@@ -1,0 +1,71 @@
+// Model-written English phrases for made-up relations. A phrase takes one of four forms:
+//   hired*          a verb with a passive: A hired B, and B was hired by A
+//   the employer    a role: A is the employer of B
+//   its hiring      an act: A announced its hiring of B
+//   works for       any other phrase that stands between A and B
+
+/** The phrases that lead from the head to the tail, then those that lead from the tail to the head. */
+export const ONE_WAY: [forward: string, backward: string][] = [
+  ['hired*, employed*, recruited*, gave a job to, the employer, its hiring', 'works for, joined, the employee'],
+  ['attacked*, assaulted*, raided*, launched an assault on, the attacker', 'came under attack from, the victim'],
+  ['praised*, applauded*, commended*, spoke highly of, the admirer', 'won praise from, the idol'],
+  ['fined*, penalised*, punished*, imposed a penalty on, its punishment', 'paid a fine to, got a penalty from'],
+  ['funded*, financed*, sponsored*, gave money to, the sponsor, the patron', 'got a grant from, the beneficiary'],
+  ['advised*, counselled*, guided*, gives advice to, the adviser, the mentor', 'takes advice from, the client'],
+  ['arrested*, detained*, captured*, the captor, its capture', 'surrendered to, the prisoner'],
+  ['killed*, murdered*, shot*, the killer, its killing', 'died at the hands of, the victim'],
+  ['rescued*, saved*, freed*, came to the aid of, the rescuer, its rescue', 'owes its survival to'],
+  ['inspected*, audited*, examined*, runs checks on, the auditor, its inspection', 'underwent a review by'],
+  ['accused*, blamed*, denounced*, made allegations against, the accuser', 'drew blame from'],
+  ['influenced*, inspired*, had an influence on', 'draws inspiration from, the follower, the disciple'],
+  ['hosted*, housed*, sheltered*, gave shelter to, the host', 'stayed with, the guest'],
+  ['represented*, acts for, speaks for, the agent, the lawyer', 'the client'],
+  ['managed*, supervised*, is in charge of, the manager, the boss', 'reports to, answers to, the deputy'],
+  ['invaded*, occupied*, conquered*, sent troops into, the conqueror, its invasion', 'fell to, the colony'],
+  ['insured*, covered*, wrote a policy for, the insurer', 'gets its insurance from, the policyholder'],
+  ['interviewed*, questioned*, put questions to, the interviewer', 'gave an interview to'],
+  ['nominated*, appointed*, gave a post to, its appointment', 'received a post from, the nominee'],
+  ['dismissed*, fired*, expelled*, got rid of, its dismissal', 'got a dismissal notice from'],
+  ['treated*, cured*, healed*, cares for, the doctor, its treatment', 'receives care from, the patient'],
+  ['infected*, contaminated*, passed the virus to', 'caught the disease from'],
+  ['copied*, imitated*, plagiarised*, stole ideas from, the imitator', 'served as a template for'],
+  ['protected*, guarded*, defended*, watches over, the guardian, its defence', 'relies for safety on, the ward'],
+  ['cited*, quoted*, mentioned*, refers to', 'appears in the writings of, the source'],
+  ['outranked*, surpassed*, moved ahead of, is larger than', 'fell behind, is smaller than'],
+  ['warned*, alerted*, notified*, sent a warning to, the informant', 'heard the news from'],
+  ['paid*, compensated*, reimbursed*, sent a payment to', 'collects a fee from, the payee'],
+  ['banned*, blocked*, sanctioned*, placed an embargo on, its boycott', 'faces restrictions from'],
+  ['adopted*, raised*, fostered*, brought up*, the parent, its adoption', 'grew up under, the child'],
+  ['robbed*, cheated*, defrauded*, stole from', 'lost money to, the victim'],
+  ['licensed*, authorised*, certified*, grants permits to, its approval', 'obtained a licence from, the licensee'],
+  ['caused*, triggered*, provoked*, leads to, gave rise to, the cause', 'resulted from, stems from, the result'],
+  ['designed*, built*, developed*, drew up the plans for, the designer, its design', 'the work, the creation'],
+  ['photographed*, filmed*, painted*, took pictures of, the photographer', 'posed for, the subject'],
+  ['threatened*, intimidated*, blackmailed*, made threats against', 'received threats from'],
+  ['invited*, summoned*, called*, sent an invitation to', 'got a call from'],
+  ['lends money to, made a loan to, the creditor, the lender', 'borrows from, is in debt to, the debtor'],
+  ['leases land to, lets rooms to, the landlord', 'rents an office from, pays rent to, the tenant'],
+  ['the ancestor, the grandfather, the forerunner', 'descends from, evolved from, the descendant, the grandson'],
+  ['powered*, fuelled*, provides energy for', 'runs on, draws its power from'],
+  ['absorbed*, annexed*, swallowed*, took in, its annexation', 'became part of, was merged into'],
+  ['fed*, nourished*, delivers meals to, cooks for, the caterer', 'gets its food from, orders meals from'],
+  ['investigated*, probed*, looked into*, opened a case on, its investigation', 'is under scrutiny from'],
+  ['repaired*, restored*, renovated*, fixed up*, its restoration', 'got an overhaul from'],
+  ['destroyed*, wrecked*, burned down*, wiped out*, its destruction', 'suffered damage from'],
+  ['inhibited*, suppressed*, slowed down*, the inhibitor, its suppression', 'is sensitive to, the target'],
+  ['carried*, transported*, drives goods for, the carrier', 'sends its cargo with, the passenger'],
+  ['left a fortune to, bequeathed land to, the benefactor', 'inherited money from, the heir'],
+  ['translated*, adapted*, reworked*, the translator, its translation', 'appeared in a version by'],
+];
+
+/** Relations that hold both ways. */
+export const TWO_WAY: string[] = [
+  'met, held talks with, had a meeting with',
+  'works with, cooperates with, teamed up with, the partner, the ally',
+  'is related to, the cousin, the relative',
+  'is friends with, gets on with, the friend, the companion',
+  'resembles, is similar to, looks like, the twin, the equal',
+  'quarrelled with, clashed with, is at war with, the enemy, the opponent',
+  'shares an office with, went to school with, the colleague, the classmate',
+  'is engaged to, is dating, lives with, the lover, the fiancé',
+];

@@ -1,0 +1,100 @@
+// Scores a RAPS run on a labelled file: in episodes drawn from it, or with a fixed support set.
+import type { RapsConfig } from '../config/raps.ts';
+import { quoteNames } from '../data/columns.ts';
+import { labelKey, textKey } from '../data/labels.ts';
+import type { Instance } from '../data/mentions.ts';
+import { counted } from '../data/messages.ts';
+import { instanceKey, type RelationSet } from '../data/relations.ts';
+import { type Runtime, startEngine } from '../engine/devices.ts';
+import { UserError } from '../errors.ts';
+import { readScoredSet, readTestSet, relationTextsIn, type ScoredSetRequest } from '../experiments/raps/data.ts';
+import { evaluate, type RapsScore } from '../models/raps/evaluation.ts';
+import { NONE, pickNoneRule } from '../models/raps/none.ts';
+import { type SupportScore, scoreAnswers } from '../models/raps/support-scores.ts';
+import { notice } from '../progress.ts';
+import { requireMetrics } from '../training/run-folder.ts';
+import {
+  classify,
+  encodeSupport,
+  loadExtractor,
+  readSought,
+  type Sought,
+  type SupportRequest,
+} from './relation-classifier.ts';
+
+export interface EvaluationRequest extends SupportRequest, ScoredSetRequest {
+  ways?: number;
+  shots?: number;
+  episodes?: number;
+}
+
+export interface Evaluation<Score> {
+  task: 'raps';
+  runtime: Runtime;
+  results: { eval: Score };
+}
+
+interface Labelled {
+  instance: Instance;
+  relation: string;
+}
+
+export async function evaluateEpisodes(request: EvaluationRequest): Promise<Evaluation<RapsScore>> {
+  const trained = requireMetrics(request.run, 'raps').identity as Pick<RapsConfig, 'episodes' | 'evaluation' | 'model'>;
+  const {
+    ways = trained.episodes.ways,
+    shots = trained.episodes.shots,
+    episodes = trained.evaluation.episodes,
+  } = request;
+  if (shots === 0 && trained.model.fusion === 'none') {
+    throw new UserError('This model reads no relation texts, so it needs examples. Give --shots 1 or more.');
+  }
+  const plan = { ways, shots, episodes, queries: trained.episodes.queries, seed: trained.evaluation.seed };
+  const set = await readScoredSet(request, plan);
+
+  using extractor = await loadExtractor(request);
+  const relations = extractor.prepare(request.data, set, await relationTextsIn(request.relations, request.reading));
+  const none = pickNoneRule(extractor.settings);
+  const { score } = await evaluate(extractor.model, relations, { ...plan, none }, { label: 'Encoding' });
+  return { task: 'raps', runtime: await startEngine(request.device), results: { eval: score } };
+}
+
+/** Gives each row of the file the answer that `predict` would. */
+export async function evaluateSupport(request: EvaluationRequest): Promise<Evaluation<SupportScore>> {
+  const sought = await readSought(request);
+  const ids = [...(sought.examples?.instances ?? new Map(sought.texts)).keys()];
+  const rows = labelRows(request.data, await readTestSet(request), sought, ids);
+
+  using extractor = await loadExtractor(request);
+  const support = await encodeSupport(extractor, sought, request.alwaysAnswer);
+  const queries = rows.map(({ instance }) => extractor.texts.distinctSentence(instance));
+  extractor.reportShortened(request.data, queries.filter(({ shortened }) => shortened).length);
+  const predictions = await classify(extractor, support, queries, { label: 'Encoding' });
+  const answers = rows.map(({ instance, relation }, row) => ({
+    sentence: textKey(instance.tokens.join('')),
+    actual: relation,
+    predicted: predictions[row].relation,
+  }));
+  return { task: 'raps', runtime: await startEngine(request.device), results: { eval: scoreAnswers(answers, ids) } };
+}
+
+/** A row's right answer is "none" unless its relation is sought. The support set's own rows are no test of it. */
+function labelRows(path: string, test: RelationSet, sought: Sought, ids: string[]): Labelled[] {
+  const spellings = new Map(ids.map((id) => [labelKey(id), id]));
+  const unsought = [...test.instances.keys()].filter((id) => !spellings.has(labelKey(id)));
+  if (unsought.length > 0) notice(`${path}: counted as "none", as ${sought.path} lacks them: ${quoteNames(unsought)}.`);
+
+  const known = new Set(sought.examples && listRows(sought.examples).map(({ instance }) => instanceKey(instance)));
+  const all = listRows(test);
+  const rows = all.filter(({ instance }) => !known.has(instanceKey(instance)));
+  if (rows.length === 0) throw new UserError(`${path} has no rows but the examples of ${sought.path}. Add others.`);
+  if (rows.length < all.length) {
+    notice(`${path}: left out for being examples in ${sought.path}: ${counted(all.length - rows.length, 'row')}.`);
+  }
+  return rows.map(({ instance, relation }) => ({ instance, relation: spellings.get(labelKey(relation)) ?? NONE }));
+}
+
+function listRows({ instances, unrelated = [] }: RelationSet): Labelled[] {
+  const groups: [string, Instance[]][] = [...instances, [NONE, unrelated]];
+  return groups.flatMap(([relation, own]) => own.map((instance) => ({ instance, relation })));
+}

@@ -1,0 +1,134 @@
+// A fixed support set, which answers any number of queries. No answer depends on the other queries.
+import { argMax, groupsWithin, range, sum } from '../../collections.ts';
+import { EncodedTexts, type ScoringMode, VECTORS_AT_ONCE } from './encoded-texts.ts';
+import { distinctTexts, type Episode, type Relation } from './episodes.ts';
+import type { Raps } from './model.ts';
+import {
+  averageByRelation,
+  DIRECTION_MARGIN,
+  measureBackground,
+  NONE,
+  type NoneRule,
+  scaleForSupport,
+} from './none.ts';
+import type { Text } from './texts.ts';
+
+export interface Verdict {
+  /** The likeliest relation. */
+  best: number;
+  /** Given that one of the relations holds. */
+  probabilities: number[];
+  /** Why the best relation is not given, if it is not. */
+  objection?: 'threshold' | 'direction' | 'example';
+  /** The probability of the best relation, when "none" competes too. It is 0 where that is `none` itself. */
+  score: number;
+}
+
+export class SupportSet {
+  readonly relations: Relation[];
+  private readonly model: Raps;
+  private readonly episode: Episode;
+  private readonly vectors: Map<Text, Float32Array>;
+  private threshold?: number;
+
+  private constructor(model: Raps, relations: Relation[], episode: Episode, vectors: Map<Text, Float32Array>) {
+    this.model = model;
+    this.relations = relations;
+    this.episode = episode;
+    this.vectors = vectors;
+  }
+
+  /** A relation without examples is known by its text. Without a `rule`, every query gets a relation. */
+  static async encode(model: Raps, relations: Relation[], rule?: NoneRule): Promise<SupportSet> {
+    const episode = {
+      support: relations.map(({ sentences, text }) => (sentences.length > 0 ? sentences : [text as Text])),
+      relations: relations.flatMap(({ text }) => text ?? []),
+      queries: [],
+      labels: [],
+    };
+    const texts = distinctTexts([episode]);
+    const vectors = await model.encodeTexts(texts);
+    const set = new SupportSet(model, relations, episode, new Map(texts.map((text, row) => [text, vectors[row]])));
+    if (rule) set.threshold = rule.none_threshold * (await set.measureScale(rule));
+    return set;
+  }
+
+  /** `isAllowed` rules out relations for a query. It must leave at least one. */
+  async judge(queries: Float32Array[], isAllowed?: (query: number, relation: Relation) => boolean): Promise<Verdict[]> {
+    const forward = await this.score(queries, 'alone');
+    const reversed = this.model.matcher.checksDirection ? await this.score(queries, 'reversed') : undefined;
+    return queries.map((query, at) => {
+      const scores = this.relations.map((relation, way) => {
+        if (isAllowed?.(at, relation) === false) return -Infinity;
+        return reversed && relation.symmetric ? Math.max(forward[at][way], reversed[at][way]) : forward[at][way];
+      });
+      const best = argMax(scores);
+      const odds = scores.map((score) => Math.exp(score - scores[best]));
+      const total = sum(odds);
+      const leads = this.threshold === undefined ? [] : this.listLeads(query, best, scores[best], reversed?.[at][best]);
+      return {
+        best,
+        probabilities: odds.map((each) => each / total),
+        objection: leads.find(([, lead]) => lead > 0)?.[0],
+        score:
+          this.relations[best].id === NONE ? 0 : 1 / (total + Math.exp(Math.max(...leads.map(([, lead]) => lead)))),
+      };
+    });
+  }
+
+  /** For each reason to answer "none", how many logits it is ahead of the best relation. */
+  private listLeads(
+    query: Float32Array,
+    best: number,
+    score: number,
+    reversed?: number,
+  ): [Verdict['objection'], number][] {
+    const leads: [Verdict['objection'], number][] = [['threshold', (this.threshold as number) - score]];
+    const none = this.relations.findIndex(({ id }) => id === NONE);
+    if (reversed === undefined || best === none) return leads;
+    leads.push(['direction', reversed - DIRECTION_MARGIN - score]);
+    // Examples of "none" have little in common, so each counts for itself, against the relation's nearest example.
+    if (none >= 0) leads.push(['example', this.scoreNearest(query, none) - this.scoreNearest(query, best)]);
+    return leads;
+  }
+
+  /** −½‖q − s‖² for the nearest of a relation's examples. */
+  private scoreNearest(query: Float32Array, way: number): number {
+    let least = Infinity;
+    for (const example of this.listExamples(way)) {
+      least = Math.min(
+        least,
+        example.reduce((total, value, at) => total + (value - query[at]) ** 2, 0),
+      );
+    }
+    return -least / 2;
+  }
+
+  private listExamples(way: number): Float32Array[] {
+    return this.episode.support[way].map((text) => this.vectors.get(text) as Float32Array);
+  }
+
+  private async measureScale({ none_background }: NoneRule): Promise<number> {
+    if (none_background === undefined) return 1;
+    const all = range(this.relations.length);
+    const scores = await this.score(
+      all.flatMap((way) => this.listExamples(way)),
+      'alone',
+    );
+    const ways = all.filter((way) => this.relations[way].id !== NONE);
+    const background = measureBackground(averageByRelation(scores, this.episode.support), ways);
+    return scaleForSupport(background, ways.length, none_background);
+  }
+
+  private async score(vectors: Float32Array[], mode: ScoringMode): Promise<Float32Array[]> {
+    // A text serves only as the key to its vector.
+    const queries = vectors.map((): Text => ({ ids: [], halves: [[], []] }));
+    const texts = [...this.vectors.keys(), ...queries];
+    using encoded = new EncodedTexts(this.model.matcher, texts, [...this.vectors.values(), ...vectors]);
+    const scores: Float32Array[] = [];
+    for (const group of groupsWithin(queries, VECTORS_AT_ONCE, () => this.relations.length)) {
+      scores.push(...(await encoded.score([{ ...this.episode, queries: group }], mode))[0]);
+    }
+    return scores;
+  }
+}
