@@ -25,6 +25,7 @@ const scratch = scratchFolder();
 const unbroken = scratch('unbroken');
 // Saving at every step makes most kills land in a save.
 const SETTINGS = set({
+  'model.encoder_dropout': true,
   'training.steps': 40,
   'evaluation.every': 4,
   'evaluation.episodes': 20,
