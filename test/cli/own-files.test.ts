@@ -180,7 +180,7 @@ describe('check', () => {
       instances.map(({ tokens, h, t }) => ({ tokens, h: t, t: h })),
     ]);
     const validation = write('reversed.json', JSON.stringify(Object.fromEntries(reversed)));
-    const args = ['check', '--config', EXCERPTS, ...set({ 'data.validation': validation })];
+    const args = ['check', '--config', 'tiny', ...set({ 'data.validation': validation })];
     const { stdout } = await succeed('raps', args);
     expect(stdout).toMatch(/Relations in both train and validation \(10\).*\n.*Sentences in both.*\n100 steps/);
     expect(await fail('raps', [...args, ...set({ 'episodes.shots': 12 })])).toMatch(
