@@ -31,8 +31,9 @@ export async function printCheck(report: CheckReport, counted: string, { json }:
   ];
   await print(asText(`Rows by ${counted} and split`, ['', ...Object.keys(splits)], rows));
   for (const warning of warnings) await print(`Warning: ${warning}`);
+  const work = estimate.steps > 0 ? `${estimate.steps} steps with their validations` : 'Training';
   await print(
-    `${estimate.steps} steps with their validations will take about ${clock(estimate.seconds)} on ${estimate.device}, ` +
+    `${work} will take about ${clock(estimate.seconds)} on ${estimate.device}, ` +
       `and ${(estimate.peak_memory_bytes / 1e9).toFixed(1)} GB of main memory.`,
   );
 }

@@ -48,13 +48,12 @@ export function tabulateTrust(outcomes: CategoryOutcomes[], scores: Scores, sour
     const { length } = entries.filter((entry) => entry.verdict === verdict);
     return length > 0 ? `${verdict} (${counted(length, 'label')}): ${MEANINGS[verdict]}.` : [];
   });
-  const f1 = meanMacroF1(scores);
   const note = [
     `Measured on ${counted(rowCount, 'row')} ${source}.`,
     'Precision is how often a label is right when it is given. Recall is how many of the rows that have it are found.',
     'In brackets is the range that the true figure is in, 19 times in 20.',
     ...tally.map((line) => `• ${line}`),
-    ...(Number.isNaN(f1) ? [] : [`Mean macro F1: ${f1.toFixed(3)}.`]),
+    ...(entries.some(({ recall }) => recall) ? [`Mean macro F1: ${meanMacroF1(scores).toFixed(3)}.`] : []),
   ];
   const show = (share?: Proportion): string =>
     share ? `${percent(share.value)}% (${percent(share.low)} to ${percent(share.high)})` : '';

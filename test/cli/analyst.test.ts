@@ -69,6 +69,7 @@ test('predict explains each label by its keyword, and counts the labels', async 
   );
   expect(explained.length).toBeGreaterThan(2);
   for (const { words } of explained) expect(words.Sector.Education[0]).toBe('school');
+  expect(stderr).not.toContain('Warning');
   expect(stderr).toMatch(/Tagged 40 rows.*\n {2}Sector: .*Education \(\d+\)/);
 });
 

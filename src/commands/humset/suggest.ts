@@ -23,7 +23,7 @@ export const suggestCommand: Command = withPredictionOptions(
     await writePredictions(
       {
         answers: suggestRows({ ...options, reading }),
-        cellsOf: (answer) => ({ line: answer.line ?? null, ...listLabelCells(answer) }),
+        cellsOf: (answer) => ({ ...(answer.line && { line: answer.line }), ...listLabelCells(answer) }),
         rows: await readInputAgain(options.input, reading),
       },
       options,
