@@ -2,7 +2,7 @@
 
     python scripts/tagger/accuracy.py PREDICTED.jsonl [RUN/report/trust.csv]
 
-A label that the model lacks scores 0. With a run's trust.csv, it also counts the intervals that cover the figures here.
+A label that the model lacks scores 0. With a run's trust.csv, it also counts the figures that miss their intervals.
 """
 
 import csv
@@ -21,7 +21,7 @@ for category in rows[0]["labels"]:
     labels = sorted({label for row in rows for label in row[category]})
     truth = np.array([[label in row[category] for label in labels] for row in rows])
     given = np.array([[label in row["labels"][category] for label in labels] for row in rows])
-    precision, recall, f1, support = precision_recall_fscore_support(truth, given, zero_division=0)
+    precision, recall, f1, support = precision_recall_fscore_support(truth, given, average=None, zero_division=0)
     by_category.append(f1.mean())
     for index, label in enumerate(labels):
         counts = {"rows": support[index], "given": given[:, index].sum()}
@@ -33,10 +33,12 @@ print(f"mean macro F1 {np.mean(by_category):.3f}; given / true {ratio:.2f}, and 
 
 if len(sys.argv) > 2:
     with Path(sys.argv[2]).open(encoding="utf-8-sig") as table:
-        covered = [
-            float(row[f"{name} low"]) <= figures[row["category"], row["label"]][name] <= float(row[f"{name} high"])
+        intervals = [
+            (float(row[f"{name} low"]), figures[row["category"], row["label"]][name], float(row[f"{name} high"]))
             for row in csv.DictReader(table)
             for name in ("precision", "recall")
             if row[name]
         ]
-    print(f"{sum(covered)} of {len(covered)} intervals cover")
+    below = sum(figure < low for low, figure, _ in intervals)
+    above = sum(figure > high for _, figure, high in intervals)
+    print(f"of {len(intervals)} figures, {below} are below their interval and {above} above it")

@@ -1,4 +1,4 @@
-// Picks the rows that are most worth labelling next.
+// Picks rows to label next: those that the model is least sure of.
 import { dirname } from 'node:path';
 import type { HumsetConfig } from '../config/humset.ts';
 import { counted } from '../data/messages.ts';
@@ -22,7 +22,7 @@ export interface SuggestionRequest extends PredictionRequest {
 /** All candidates are held in memory, and more than this would add little to the choice. */
 const MAX_CANDIDATES = 100_000;
 
-/** The most useful first, each with its line in the input and what the model makes of it now. */
+/** The most uncertain first, each with its line in the input and what the model makes of it now. */
 export async function* suggestRows(request: SuggestionRequest): AsyncGenerator<Answered<Tags & { line?: number }>> {
   const chosen = chooseModel(request);
   const seen = await findLabelledRows(chosen);

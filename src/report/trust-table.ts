@@ -51,7 +51,7 @@ export function tabulateTrust(outcomes: CategoryOutcomes[], scores: Scores, sour
   const note = [
     `Measured on ${counted(rowCount, 'row')} ${source}.`,
     'Precision is how often a label is right when it is given. Recall is how many of the rows that have it are found.',
-    'In brackets is the range that the true figure is in, 19 times in 20.',
+    'In brackets is the range that the true figure is likely to be in (a 95% interval).',
     ...tally.map((line) => `• ${line}`),
     ...(entries.some(({ recall }) => recall) ? [`Mean macro F1: ${meanMacroF1(scores).toFixed(3)}.`] : []),
   ];

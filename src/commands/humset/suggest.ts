@@ -8,7 +8,7 @@ import { listLabelCells, readInputAgain } from './tag-output.ts';
 
 export const suggestCommand: Command = withPredictionOptions(
   withReadingOptions(new Command('suggest'))
-    .description('pick the rows that are most worth labelling next')
+    .description('pick rows to label next: those that the model is least sure of')
     .addOption(runOption())
     .requiredOption('--input <file>', 'rows of text, a report, a folder of reports, or - for stdin')
     .option('--rows <count>', 'how many to pick', wholeNumber(1), 100),

@@ -1,4 +1,4 @@
-// Which rows are most worth a person's time: those whose labels look wrong, and those that would teach the most.
+// Which rows are most worth a person's time: those whose labels look wrong, and those that the model is unsure of.
 import { argMax, mean, range, sum } from '../../collections.ts';
 import type { Outcome } from './metrics.ts';
 
