@@ -5,6 +5,8 @@ const patient = { testTimeout: minutes(3), hookTimeout: minutes(3) };
 
 export default defineConfig({
   test: {
+    // By default one core is left free, which on a small machine is half of them.
+    maxWorkers: '100%',
     projects: [
       {
         test: {
