@@ -41,6 +41,8 @@ test.each([
   await stepsOf({ ...model, items }, DEFAULTS)();
   console.log(`${ways}-way ${shots}-shot`, programs);
   expect(programs).toHaveLength(1);
+  // An update reads and writes 1.3 GB of weights and moments.
+  expect(programs[0].movedBytes).toBeGreaterThan(2.6e9);
   // The driver and the libraries need about 1 GB besides.
   expect(programs[0].memoryBytes).toBeLessThan(11e9);
 });

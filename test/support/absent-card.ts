@@ -53,13 +53,17 @@ export function useAbsentCard(name) {
 function countKernels() {
   const program = readFileSync(globSync(join(dumps, '*after_optimizations.txt'))[0], 'utf8');
   const lines = [...program.slice(program.indexOf('\nENTRY')).matchAll(/(%\S+) = (.*?) ([a-z-]+)\((.*?)\)/g)];
-  const countBytes = (types) =>
-    sum(
-      [...types.matchAll(/(\w+)\[([\d,]*)\]/g)].map(([, type, shape]) =>
-        shape.split(',').reduce((size, length) => size * (length || 1), ELEMENT_BYTES[type] ?? 4),
-      ),
+  const listBytes = (types) =>
+    [...types.matchAll(/(\w+)\[([\d,]*)\]/g)].map(([, type, shape]) =>
+      shape.split(',').reduce((size, length) => size * (length || 1), ELEMENT_BYTES[type]),
     );
-  const bytes = new Map(lines.map(([, name, types]) => [name, countBytes(types)]));
+  // `%name#i` is element i of a tuple.
+  const bytes = new Map(
+    lines.flatMap(([, name, types]) => [
+      [name, sum(listBytes(types))],
+      ...listBytes(types).map((size, index) => [`${name}#${index}`, size]),
+    ]),
+  );
   const kernels = lines.filter(([, , , operation]) => ['fusion', 'custom-call', 'copy'].includes(operation));
   const moved = kernels.flatMap(([, name, , , operands]) => [name, ...(operands.match(/%[^\s,]+/g) ?? [])]);
   return { kernels: kernels.length, movedBytes: sum(moved.map((name) => bytes.get(name))) };
