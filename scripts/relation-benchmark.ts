@@ -1,4 +1,4 @@
-// The figures for direction, "none" and raw text in docs/results.md.
+// The figures for direction, "none" and raw text in docs/raps-results.md.
 // node scripts/relation-benchmark.ts RUN FEWREL_FOLDER [--extract], after npm run build
 import { spawnSync } from 'node:child_process';
 import { mkdtempDisposableSync, readFileSync, writeFileSync } from 'node:fs';
