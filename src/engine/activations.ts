@@ -17,6 +17,7 @@ function elementwise(x: Tensor, evaluate: () => { value: Tensor; slope(): Tensor
 
 /** The exact GELU: x Φ(x). */
 export function gelu(x: Tensor): Tensor {
+  if (backend.gelu) return backend.gelu(x);
   return elementwise(x, () => {
     const t = raw.mul(x, Math.SQRT1_2);
     // These are the widest tensors of a layer, so their temporaries are freed at once.

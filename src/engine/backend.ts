@@ -85,6 +85,9 @@ export interface Backend {
   softmax(x: Tensor): Tensor;
   /** Offered where LayerNorm has a kernel of its own that pays. */
   standardise?(matrix: Tensor, epsilon: number): Standardised;
+  /** Offered by a backend that takes no gradients, and so needs none of their parts. */
+  layerNorm?(x: Tensor, gain: Tensor, bias: Tensor, epsilon: number): Tensor;
+  gelu?(x: Tensor): Tensor;
   /** Over the last two axes. Both sides have the same leading axes. */
   matMul(a: Tensor, b: Tensor, options: ProductOptions): Tensor;
 
@@ -106,9 +109,32 @@ export interface Backend {
   adamUpdate(state: AdamState, gradient: Tensor, scalars: AdamScalars): AdamState;
 }
 
+/** Runs a program elsewhere than on the backend, or gives undefined where that would not pay. */
+export type Offload = (program: Program, input: unknown) => Promise<Float32Array[] | undefined>;
+
 /** A process has one backend. Passing it to every function would bury the equations. */
 export let backend: Backend;
 
-export function useBackend(chosen: Backend): void {
-  backend = chosen;
+export let offload: Offload | undefined;
+/** The backend that `useBackend` was given, even while another stands in for it. */
+let own: Backend;
+
+export function useBackend(chosen: Backend, itsOffload?: Offload): void {
+  [backend, own, offload] = [chosen, chosen, itsOffload];
+}
+
+/** Lets another backend, such as one that writes a graph, stand in while `compute` runs. */
+export function withBackend<Result>(standIn: Backend, compute: () => Result): Result {
+  const outer = backend;
+  backend = standIn;
+  try {
+    return compute();
+  } finally {
+    backend = outer;
+  }
+}
+
+/** For tensors that are kept for later calls, which a stand-in must not make. */
+export function withOwnBackend<Result>(compute: () => Result): Result {
+  return withBackend(own, compute);
 }

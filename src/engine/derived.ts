@@ -1,5 +1,5 @@
 import { needsGradient } from './autograd.ts';
-import type { Slot } from './backend.ts';
+import { type Slot, withOwnBackend } from './backend.ts';
 import { dispose, scope, type Tensor } from './tensor.ts';
 
 /** Tensors that depend on parameters alone. They are kept until one changes, unless they need a gradient. */
@@ -21,7 +21,8 @@ export class Derived<Name extends string> implements Disposable {
     if (ids !== this.ids) {
       this[Symbol.dispose]();
       scope(() => {
-        for (const [name, tensor] of Object.entries<Tensor>(this.compute())) this.kept[name as Name] = tensor.retain();
+        const computed = withOwnBackend(this.compute);
+        for (const [name, tensor] of Object.entries<Tensor>(computed)) this.kept[name as Name] = tensor.retain();
       });
       this.ids = ids;
     }

@@ -21,6 +21,7 @@ export function linear(x: Tensor, weight: Tensor, bias: Tensor, { mixed = false 
 
 /** Layer normalisation: γ (x − mean) / √(variance + ε) + β, for each row of x. */
 export function layerNorm(x: Tensor, gain: Tensor, bias: Tensor, epsilon: number): Tensor {
+  if (backend.layerNorm) return backend.layerNorm(x, gain, bias, epsilon);
   return primitive([x, gain, bias], (save) => {
     const { unit, saved, gradient } = backend.standardise?.(x, epsilon) ?? standardise(x, epsilon);
     const [forInput, forGain] = [saved.map((tensor) => save(tensor, x)), save(unit, gain)];

@@ -1,5 +1,5 @@
 // A program is a function of arrays. An eager backend runs it at each call; a compiler traces it once for each shape.
-import { backend, type Slot } from './backend.ts';
+import { backend, offload, type Slot } from './backend.ts';
 import { dispose, HostArray, scope, type Tensor } from './tensor.ts';
 
 /** The same nested objects and lists, with a tensor in place of each host array. */
@@ -33,6 +33,16 @@ export function program<Input>(
     backend.compile?.({ name, slots, compute }) ??
     ((input) => scope(() => compute(upload(input)).map((result) => result.view())))
   );
+}
+
+/** A program that changes no slot, and whose results are wanted on the host. On a CPU, ONNX Runtime may run it. */
+export function inference<Input>(
+  name: string,
+  slots: Slot[],
+  compute: (input: OnDevice<Input>) => Tensor[],
+): (input: Input) => Promise<Float32Array[]> {
+  const run = program(name, slots, compute);
+  return async (input) => (await offload?.({ name, slots, compute }, input)) ?? readResults(run(input));
 }
 
 /** Brings the results of a program to the host, and frees them. */

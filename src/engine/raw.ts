@@ -1,5 +1,5 @@
 // The backend's operations in a handier form. The tape does not record them: primitives are built from these.
-import { type Binary, backend, type ProductOptions, type Reduction, type Unary } from './backend.ts';
+import { type Binary, backend, type ProductOptions, type Reduction, type Unary, withOwnBackend } from './backend.ts';
 import { scope, sizeOf, type Tensor } from './tensor.ts';
 
 /** A number must be the same at every step, because it is kept for good and compiled into programs. */
@@ -8,7 +8,8 @@ type Operand = Tensor | number;
 const constants = new Map<number, Tensor>();
 
 export function constant(value: number): Tensor {
-  if (!constants.has(value)) scope(() => void constants.set(value, backend.fill([], value).retain()));
+  if (!constants.has(value))
+    scope(() => void constants.set(value, withOwnBackend(() => backend.fill([], value)).retain()));
   return constants.get(value) as Tensor;
 }
 

@@ -9,7 +9,7 @@ import { rowsOf } from '../../collections.ts';
 import { noDropout } from '../../engine/dropout.ts';
 import { unitVectors } from '../../engine/ops.ts';
 import type { WeightSource } from '../../engine/parameters.ts';
-import { program, readResults } from '../../engine/program.ts';
+import { inference } from '../../engine/program.ts';
 import { Random } from '../../engine/random.ts';
 import { Progress, yieldToSignals } from '../../progress.ts';
 import { inferInBatches, type Watch } from '../encoder/batches.ts';
@@ -113,7 +113,7 @@ export class ProbeFitter {
 }
 
 function createEncoding(encoder: Encoder): (texts: Tokens[], watch?: Watch) => Promise<EncodedPassage[]> {
-  const encode = program<EncoderBatch>('the encoder', encoder.weights, (batch) => [
+  const encode = inference<EncoderBatch>('the encoder', encoder.weights, (batch) => [
     unitVectors(encoder.encode(batch, { dropout: noDropout })),
   ]);
   return (texts, watch) =>
@@ -122,7 +122,7 @@ function createEncoding(encoder: Encoder): (texts: Tokens[], watch?: Watch) => P
       (text) => text,
       async (batch, sizes) => {
         const { batch: input, layout } = encoder.collate(batch, sizes);
-        const [values] = await readResults(encode(input));
+        const [values] = await encode(input);
         // A copy, as a backend may use its buffer again.
         const states = rowsOf(values.slice(), layout.count);
         return batch.map(({ ids }, text) => {

@@ -3,7 +3,7 @@ import { type Dropout, noDropout } from '../../engine/dropout.ts';
 import { binaryCrossEntropy } from '../../engine/losses.ts';
 import { add } from '../../engine/ops.ts';
 import { type Declare, type Parameter, ParameterSet, type WeightSource } from '../../engine/parameters.ts';
-import { type OnDevice, program, readResults } from '../../engine/program.ts';
+import { inference, type OnDevice } from '../../engine/program.ts';
 import type { Tensor } from '../../engine/tensor.ts';
 import { ExplainedError } from '../../errors.ts';
 import type { Architecture } from '../../formats/architecture.ts';
@@ -89,7 +89,7 @@ export class Tagger implements Disposable {
   private readonly frozenParameters = new ParameterSet();
   private readonly adapters: Adapter[];
   private readonly branchEnds: ReturnType<typeof branchEnd>[];
-  private readonly infer: (batch: TextBatch) => Tensor[];
+  private readonly infer: (batch: TextBatch) => Promise<Float32Array[]>;
 
   constructor(spec: TaggerSpec, architecture: Architecture, weights: TaggerWeights) {
     const { parameters } = this;
@@ -113,7 +113,7 @@ export class Tagger implements Disposable {
       this.buildHead(category, parameters.from(weights.head(category), 'trainable')),
     );
     this.weights = [...new Set([...this.encoder.weights, ...parameters.all])];
-    this.infer = program<TextBatch>('the tagger', this.weights, (batch) => this.logits(batch, noDropout));
+    this.infer = inference<TextBatch>('the tagger', this.weights, (batch) => this.logits(batch, noDropout));
   }
 
   private buildEncoder(weights: WeightSource, pretrained = weights): Encoder {
@@ -192,7 +192,7 @@ export class Tagger implements Disposable {
   /** Indexed by text, category and label. */
   probabilities(texts: Tokens[], watch?: Watch): Promise<number[][][]> {
     const infer = async (batch: Tokens[], sizes?: Sizes): Promise<number[][][]> => {
-      const results = await readResults(this.infer(this.collate(batch, sizes)));
+      const results = await this.infer(this.collate(batch, sizes));
       const logits = results.map((values) => rowsOf(values, sizes?.texts ?? batch.length));
       return range(batch.length).map((text) =>
         this.spec.categories.map(({ labels }, category) =>

@@ -4,8 +4,7 @@ import type { Entity } from '../../data/entities.ts';
 import { noDropout } from '../../engine/dropout.ts';
 import { Dense } from '../../engine/layers.ts';
 import type { Declare } from '../../engine/parameters.ts';
-import { program, readResults } from '../../engine/program.ts';
-import type { Tensor } from '../../engine/tensor.ts';
+import { inference } from '../../engine/program.ts';
 import type { Architecture } from '../../formats/architecture.ts';
 import type { Tokenizer } from '../../formats/tokenizer.ts';
 import { inferInBatches } from '../encoder/batches.ts';
@@ -18,7 +17,7 @@ export class EntityRecogniser {
   private readonly encoder: Encoder;
   private readonly tokenizer: Tokenizer;
   private readonly tags: string[];
-  private readonly classifyBatch: (batch: EncoderBatch) => Tensor[];
+  private readonly classifyBatch: (batch: EncoderBatch) => Promise<Float32Array[]>;
 
   constructor(declare: Declare, architecture: Architecture, tokenizer: Tokenizer, tags: string[]) {
     this.encoder = new Encoder(declare, architecture);
@@ -30,7 +29,7 @@ export class EntityRecogniser {
       architecture.hidden_size,
       tags.length,
     );
-    this.classifyBatch = program<EncoderBatch>('the entity model', declare.declared, (batch) => [
+    this.classifyBatch = inference<EncoderBatch>('the entity model', declare.declared, (batch) => [
       classifier.apply(this.encoder.encode(batch, { dropout: noDropout })),
     ]);
   }
@@ -44,7 +43,7 @@ export class EntityRecogniser {
   async scoreWords(sentences: string[][]): Promise<Float32Array[][]> {
     const infer = async (sequences: Sequence[], sizes?: Sizes): Promise<Float32Array[][]> => {
       const { batch, layout } = this.encoder.collate(sequences, sizes);
-      const [values] = await readResults(this.classifyBatch(batch));
+      const [values] = await this.classifyBatch(batch);
       const rows = rowsOf(values, layout.count);
       return sequences.map(({ positions = [] }, at) =>
         rows.slice(layout.starts[at], layout.starts[at] + positions.length),

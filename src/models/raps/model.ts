@@ -3,7 +3,7 @@ import { type Dropout, noDropout } from '../../engine/dropout.ts';
 import { crossEntropy } from '../../engine/losses.ts';
 import { reshape } from '../../engine/ops.ts';
 import type { Parameter } from '../../engine/parameters.ts';
-import { type OnDevice, program, readResults } from '../../engine/program.ts';
+import { inference, type OnDevice } from '../../engine/program.ts';
 import { floats, type HostArray, type Tensor } from '../../engine/tensor.ts';
 import { inferInBatches, type Watch } from '../encoder/batches.ts';
 import type { Encoder, EncoderBatch } from '../encoder/encoder.ts';
@@ -34,13 +34,15 @@ export class Raps implements Objective<Episode, EpisodeBatch> {
   readonly encoder: Encoder;
   readonly matcher: Matcher;
   readonly weights: Parameter[];
-  private readonly encodeBatch: (batch: TextBatch) => Tensor[];
+  private readonly encodeBatch: (batch: TextBatch) => Promise<Float32Array[]>;
 
   constructor(encoder: Encoder, matcher: Matcher) {
     this.encoder = encoder;
     this.matcher = matcher;
     this.weights = [...new Set([...encoder.weights, ...matcher.weights])];
-    this.encodeBatch = program<TextBatch>('the encoder', encoder.weights, (batch) => [this.vectors(batch, noDropout)]);
+    this.encodeBatch = inference<TextBatch>('the encoder', encoder.weights, (batch) => [
+      this.vectors(batch, noDropout),
+    ]);
   }
 
   sequences(episodes: Episode[]): Sequence[] {
@@ -81,7 +83,7 @@ export class Raps implements Objective<Episode, EpisodeBatch> {
   /** The vector of each text, on the host. */
   encodeTexts(texts: Text[], watch?: Watch): Promise<Float32Array[]> {
     const infer = async (batch: Text[], sizes?: Sizes): Promise<Float32Array[]> => {
-      const [values] = await readResults(this.encodeBatch(this.collateTexts(batch, sizes)));
+      const [values] = await this.encodeBatch(this.collateTexts(batch, sizes));
       return rowsOf(values, sizes?.texts ?? batch.length).slice(0, batch.length);
     };
     return inferInBatches(texts, toSequence, infer, watch);
