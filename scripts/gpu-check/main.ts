@@ -7,6 +7,7 @@ import { markdownTable } from 'markdown-table';
 import { probeAdapter } from '../../src/engine/webgpu/probe.ts';
 import { chooseCudaPlugin, pluginFolder } from '../../src/engine/xla/plugins.ts';
 import { messageOf } from '../../src/errors.ts';
+import { notice } from '../../src/progress.ts';
 import { GPU_CASES, type GpuCase, type PeerMode } from './cases.ts';
 import { type CommandFigures, runCommand } from './commands.ts';
 import { checkParity } from './parity.ts';
@@ -42,7 +43,9 @@ const theirs = [['Step', 'PyTorch', 'A step, ms', 'Card, GB', 'Ratio', 'Target']
 for (const { gpuCase, first, timePeer } of prepared) {
   const timed = first && (await runCommand(gpuCase, 'cuda').catch(fail));
   if (first && timed) ours.push(describeCommand(gpuCase, first, timed));
-  theirs.push(...describePeer(gpuCase, (await timePeer?.()) ?? {}, timed?.milliseconds));
+  const peer = (await timePeer?.()) ?? {};
+  theirs.push(...describePeer(gpuCase, peer, timed?.milliseconds));
+  notice(`Timed ${gpuCase.name} after ${process.uptime().toFixed(0)} s: ${JSON.stringify({ first, timed, peer })}`);
 }
 for (const table of [ours, theirs]) console.log(`\n${markdownTable(table, { alignDelimiters: false })}`);
 

@@ -68,7 +68,7 @@ async function startBest(compile?: boolean): Promise<Runtime> {
   }
   if (compile) return { ...(await startXla('cpu')), reason: `--compile was given, and ${reasons[0]}` };
 
-  const nativeProblem = await explainFailure(() => installNative());
+  const nativeProblem = await findProblem(() => installNative());
   // WebGPU would find a hidden card all the same.
   const adapter = isHidden ? undefined : await probeAdapter();
   if (adapter?.kind === 'hardware') {
@@ -76,20 +76,15 @@ async function startBest(compile?: boolean): Promise<Runtime> {
     reasons.push(verdict);
     if (isFaster) return { ...(await startWebGpu(adapter)), reason: reasons.join(', and ') };
   }
-  let problem = nativeProblem;
-  try {
-    if (!problem) return { ...(await startNative('cpu')), reason: reasons.join(', and ') };
-  } catch (error) {
-    if (!(error instanceof ExplainedError)) throw error;
-    problem = error.message;
-  }
-  notice(`Running on WASM, which is much slower. ${problem}`);
-  return { ...(await startWasm()), reason: problem };
+  const native = nativeProblem ?? (await startNative('cpu').catch(explainFailure));
+  if (typeof native !== 'string') return { ...native, reason: reasons.join(', and ') };
+  notice(`Running on WASM, which is much slower. ${native}`);
+  return { ...(await startWasm()), reason: native };
 }
 
 async function findCudaProblem(compile: boolean): Promise<string | undefined> {
   // Installing comes first, so that the user sees its progress.
-  const problem = await explainFailure(() =>
+  const problem = await findProblem(() =>
     compile ? installPlugin(chooseCudaPlugin()) : installNative({ cuda: true }),
   );
   const hardware = [nvidiaGpus(), describeNvidiaGpu(), process.env.CUDA_VISIBLE_DEVICES];
@@ -103,15 +98,14 @@ async function raceWebGpu(adapter: Adapter, rival: 'cpu' | 'wasm'): Promise<{ is
   return { isFaster: ratio > 1, verdict: `in a brief test WebGPU had ${ratio.toPrecision(2)} times the CPU's speed` };
 }
 
-/** The message of a failure that has one for the user. */
-async function explainFailure(work: () => Promise<unknown>): Promise<string | undefined> {
-  try {
-    await work();
-    return undefined;
-  } catch (error) {
-    if (error instanceof ExplainedError) return error.message;
-    throw error;
-  }
+function findProblem(work: () => Promise<unknown>): Promise<string | undefined> {
+  return Promise.try(work).then(() => undefined, explainFailure);
+}
+
+/** Gives the message of a failure that has one for the user, and throws any other. */
+function explainFailure(error: unknown): string {
+  if (error instanceof ExplainedError) return error.message;
+  throw error;
 }
 
 async function startXla(device: 'cuda' | 'cpu'): Promise<Started> {

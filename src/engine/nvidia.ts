@@ -1,9 +1,14 @@
 // What nvidia-smi says of this machine's cards.
 import { spawnSync } from 'node:child_process';
 
+/** One call can take a second where the driver is not kept loaded. */
+const answers = new Map<string, string>();
+
 function askNvidiaSmi(...args: string[]): string {
-  const { status, stdout } = spawnSync('nvidia-smi', args, { encoding: 'utf8', timeout: 30_000 });
-  return status === 0 ? stdout : '';
+  return answers.getOrInsertComputed(args.join(), () => {
+    const { status, stdout } = spawnSync('nvidia-smi', args, { encoding: 'utf8', timeout: 30_000 });
+    return status === 0 ? stdout : '';
+  });
 }
 
 export function hasNvidiaGpu(): boolean {

@@ -23,12 +23,7 @@ export interface LoopSettings {
 /** Trains a task in its run folder, going on from the last checkpoint if there is one. */
 export async function train<Results>(task: Task<Results>, settings: LoopSettings, run: RunFolder): Promise<void> {
   using interruption = new Interruption();
-  try {
-    await run.attempt(() => new Loop(task, settings, run, interruption.signal).run());
-  } finally {
-    // Outside a training, a model computes the same on every device.
-    backend.usePrecision?.('float32');
-  }
+  await run.attempt(() => new Loop(task, settings, run, interruption.signal).run());
   // A Ctrl-C that came too late to stop this training must still stop whatever follows it.
   await yieldToSignals(interruption.signal);
 }

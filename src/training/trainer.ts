@@ -149,6 +149,8 @@ export class Trainer<Item> implements Disposable {
 
   /** The parameters keep their values. */
   [Symbol.dispose](): void {
+    // Outside a training, a model computes the same on every device.
+    backend.usePrecision?.('float32');
     this.optimiser[Symbol.dispose]();
     dispose(this.accumulator?.sums.map(({ value }) => value) ?? []);
   }

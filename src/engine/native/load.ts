@@ -1,9 +1,9 @@
 import { closeSync, openSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { constants, devNull } from 'node:os';
+import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { ExplainedError, messageOf } from '../../errors.ts';
-import { ffi } from '../ffi.ts';
+import { ffi, loadPermanently } from '../ffi.ts';
 import type { Binding } from './backend.ts';
 import { TFJS_NODE } from './target.ts';
 
@@ -38,15 +38,13 @@ export function libraryPath(part: 'cc' | 'framework'): string {
 
 /** This library prints two lines about oneDNN as it loads, before it reads its log level. */
 function loadFrameworkQuietly(folder: string): void {
-  const { dlopen, dup, dup2 } = ffi.dlopen(null, {
-    dlopen: { arguments: ['string', 'int32'], return: 'pointer' },
+  const { dup, dup2 } = ffi.dlopen(null, {
     dup: { arguments: ['int32'], return: 'int32' },
     dup2: { arguments: ['int32', 'int32'], return: 'int32' },
   }).functions;
   const [stderr, nowhere] = [dup(STDERR), openSync(devNull, 'w')];
   dup2(nowhere, STDERR);
-  // Node's own handle would unload the library at exit, which crashes. If this fails, `require` gives the reason.
-  dlopen(join(folder, libraryPath('framework')), constants.dlopen.RTLD_LAZY);
+  loadPermanently(join(folder, libraryPath('framework')));
   dup2(stderr, STDERR);
   for (const descriptor of [stderr, nowhere]) closeSync(descriptor);
 }

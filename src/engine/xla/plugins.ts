@@ -1,11 +1,10 @@
 // XLA's plugins, and the CUDA libraries that the one for NVIDIA needs, from their makers' wheels.
 import { hash } from 'node:crypto';
 import { existsSync, globSync } from 'node:fs';
-import { constants } from 'node:os';
 import { join } from 'node:path';
 import { ExplainedError } from '../../errors.ts';
 import { cacheFolder } from '../../paths.ts';
-import { ffi } from '../ffi.ts';
+import { loadPermanently } from '../ffi.ts';
 import { type InstallOptions, installOnce } from '../install/installation.ts';
 import { describeNvidiaGpu } from '../nvidia.ts';
 import { Plugin } from './pjrt.ts';
@@ -41,6 +40,9 @@ const WANTED_FILES = [
 ];
 /** These have wrong search paths of their own, so they are loaded first, as JAX does. */
 const LOADED_FIRST = ['cudart', 'nvrtc', 'cublasLt', 'cublas', 'cudnn'];
+
+/** On an H100, trying Triton's matrix products beside cuBLAS's doubles the time to compile, and gains nothing. */
+const XLA_FLAGS = '--xla_gpu_enable_triton_gemm=false';
 
 /** The first drivers that run each major version of CUDA, and the oldest cards that CUDA 13 supports. */
 const FIRST_DRIVER = { cuda12: 525, cuda13: 580 };
@@ -85,11 +87,11 @@ export function installPlugin(name: PluginName, options?: InstallOptions): Promi
 
 export function loadPlugin(folder: string): Plugin {
   process.env.TF_CPP_MIN_LOG_LEVEL ??= '3';
-  const { dlopen } = ffi.dlopen(null, { dlopen: { arguments: ['string', 'int32'], return: 'pointer' } }).functions;
+  // The user's flags come last, and so win.
+  process.env.XLA_FLAGS = `${XLA_FLAGS} ${process.env.XLA_FLAGS ?? ''}`;
   const find = (pattern: string): string[] => globSync(pattern, { cwd: folder }).map((path) => join(folder, path));
   const [plugin] = find(PLUGIN_FILE);
   const libraries = LOADED_FIRST.flatMap((name) => find(`nvidia/*/lib/lib${name}.so.*`));
-  // Node unloads its own handles at exit, while the plugin's threads still run. These handles are never closed.
-  for (const path of [...libraries, plugin]) dlopen(path, constants.dlopen.RTLD_LAZY);
+  for (const path of [...libraries, plugin]) loadPermanently(path);
   return new Plugin(plugin);
 }

@@ -63,9 +63,12 @@ class Experiment {
       .filter((stage) => stage.model === model)
       .map((stage) => requireMetrics(this.pathOf(stage), 'humset'));
     const seconds = runs.flatMap(({ timing }) => timing?.seconds_per_step ?? []);
+    const peak = (key: 'peak_memory_bytes' | 'peak_gpu_memory_bytes'): number =>
+      Math.max(...runs.map((run) => run.timing?.[key] ?? 0));
     const timing = {
       seconds_per_step: seconds.length > 0 ? median(seconds) : null,
-      peak_memory_bytes: Math.max(...runs.map((run) => run.timing?.peak_memory_bytes ?? 0)),
+      peak_memory_bytes: peak('peak_memory_bytes'),
+      peak_gpu_memory_bytes: peak('peak_gpu_memory_bytes') || undefined,
     };
     const { results } = models[model] ?? {};
     this.folder.record({ status: 'finished', runtime: runs[0].runtime, timing, results, models });
