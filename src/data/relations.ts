@@ -1,12 +1,13 @@
 // Files of instances, and files of relations' names and descriptions.
 import { UserError } from '../errors.ts';
 import { getCell, getText, missingColumn, type Row } from './columns.ts';
+import { requireInclusiveEnds } from './entity-ends.ts';
 import { type InstanceColumns, type ParsedInstance, parseInstance, pickColumn, USUAL_COLUMNS } from './instances.ts';
 import { isObject, type JsonObject, keysAsWritten, parseJson, shown } from './json.ts';
 import { type ObjectRows, placeRow, tableInObject } from './json-rows.ts';
 import { commonestSpellings, isBlank, labelKey, parseList, textKey } from './labels.ts';
 import type { Instance } from './mentions.ts';
-import { ambiguity, noteRows, setting } from './messages.ts';
+import { noteRows } from './messages.ts';
 import { createNoter, type FileOptions, type RowOptions, readRows } from './records.ts';
 import { expandRelations } from './relation-layouts.ts';
 import { nameFile, noRows, readText } from './text-file.ts';
@@ -17,8 +18,6 @@ const TEXTS_SHAPE = '{"RELATION": ["name", "description"], …}';
 const NO_RELATION = /^(n\/?a|\p{Pd}+|none|no[ _-]?relation|nota|none[ _]of[ _]the[ _]above)$/iu;
 /** If more spans than this share disagree with their names, the file counts in another way, and none can be trusted. */
 const MAX_DISAGREEING_SHARE = 0.1;
-/** Among this many instances, some entity is a single word. */
-const ENOUGH_FOR_ONE_WORD = 50;
 
 export interface RelationTraits {
   /** Whether it holds both ways, as "spouse" does. */
@@ -58,7 +57,8 @@ export async function* readInstanceRows(path: string, options: InstanceOptions &
   const headings = columns.text ? [columns.text] : [...USUAL_COLUMNS.text, 'head', 'relation'];
   const withoutPairs: { line?: number }[] = [];
   let isChecked = false;
-  for await (const row of readRows(path, { ...options, headings, note, objectRows: fewRelRows })) {
+  const rows = readRows(path, { ...options, headings, note, objectRows: fewRelRows });
+  for await (const row of columns.ends ? rows : requireInclusiveEnds(rows, nameFile(path))) {
     if (!isChecked && row.header) requireColumns(nameFile(path), row, columns);
     isChecked = true;
     const pairs = expandRelations(row);
@@ -98,8 +98,7 @@ export async function groupByRelation(
   { columns = {}, note = createNoter(path) }: InstanceOptions = {},
 ): Promise<RelationSet> {
   const { examples: all, untagged } = await parseTaggedRows(rows, path, columns, note);
-  if (!columns.ends) refuseDoubtfulEnds(all, path);
-  const examples = checkExamples(all, note);
+  const examples = checkExamples(splitRelations(all, note), note);
   const related = examples.filter(({ relation }) => !NO_RELATION.test(relation));
   const unrelated = examples.filter(({ relation }) => NO_RELATION.test(relation)).map(({ instance }) => instance);
 
@@ -148,17 +147,25 @@ async function parseTaggedRows(
   return { examples, untagged: untagged.length };
 }
 
-/** TACRED's ends are inclusive, but those of the hub's copy are not. Read wrongly, no entity is a single word. */
-function refuseDoubtfulEnds(all: Example[], path: string): void {
-  const isLong = ({ row, instance: { head, tail } }: Example): boolean =>
-    getCell(row, 'subj_end') !== undefined && [head, tail].every(({ start, end }) => end - start > 1);
-  if (all.length < ENOUGH_FOR_ONE_WORD || !all.every(isLong)) return;
-  const { tokens, head } = all[0].instance;
-  const quote = (end: number): string => shown(tokens.slice(head.start, end).join(' '));
-  throw ambiguity(`${nameFile(path)}: "subj_end" can be an entity's last word, or the one after it.`, [
-    [`the first head is ${quote(head.end)}`, setting('columns.ends', 'inclusive')],
-    [`it is ${quote(head.end - 1)}`, setting('columns.ends', 'exclusive')],
-  ]);
+/** A pair may hold several relations. A name can hold `,` or `/`, so those separate only known relations. */
+function splitRelations(all: Example[], note: (message: string) => void): Example[] {
+  // In FewRel's layout a relation is a key, and so is always one.
+  if (Array.isArray(all[0].row.cells.h)) return all;
+  const split = (cell: string, separator: RegExp): string[] => [...new Set(cell.split(separator).filter(Boolean))];
+  const listed = all.map(({ relation }) => parseList(relation) ?? split(relation, /\s*[;|\n]\s*/));
+  const known = new Set(listed.flat().map(labelKey));
+  const relations = listed.map((own) =>
+    own.flatMap((relation) => {
+      const parts = split(relation, /\s*[,/]\s*/);
+      return parts.length > 1 && parts.every((part) => known.has(labelKey(part))) ? parts : [relation];
+    }),
+  );
+  const several = all.filter((_, at) => relations[at].length > 1);
+  for (const message of noteRows('Read as holding several relations', several)) note(message);
+  // An empty list holds no relation.
+  return all.flatMap((example, at) =>
+    (relations[at].length > 0 ? relations[at] : ['none']).map((relation) => ({ ...example, relation })),
+  );
 }
 
 /** Leaves out, and counts, the rows that cannot be right. */

@@ -252,12 +252,37 @@ describe('layouts', () => {
     expect([names?.get('P1'), descriptions.get('P1')]).toEqual(row.names);
   });
 
-  test("TACRED's ends are asked about if no entity of many is one word", async () => {
+  test.each([1, 60])("TACRED's ends are asked about if %d rows do not show them to be inclusive", async (count) => {
     const row = { token: words, subj_start: 0, subj_end: 2, obj_start: 4, obj_end: 6, relation };
-    const path = file('ends.json', json(Array(50).fill(row)));
-    await expect(readRelationSet(path)).rejects.toThrow(/"San José is".*=inclusive\n.*"San José".*=exclusive/);
+    const path = file('ends.json', json(Array(count).fill(row)));
+    const question = /"San José is".*=inclusive\n.*"San José".*=exclusive/;
+    await expect(readRelationSet(path)).rejects.toThrow(question);
+    await expect(Array.fromAsync(readQueries(path))).rejects.toThrow(question);
     const { instances } = await readRelationSet(path, { columns: { ends: 'exclusive' } });
     expect(instances.get(relation)?.[0]).toEqual(instance);
+  });
+
+  test("an entity of one word shows that TACRED's ends are inclusive, also for the rows before it", async () => {
+    const row = { token: words, subj_start: 0, subj_end: 2, obj_start: 4, obj_end: 5, relation };
+    const { instances } = await readRelationSet(file('word.json', json([row, { ...row, subj_end: 0 }, row])));
+    expect(instances.get(relation)?.map(({ head }) => head.end)).toEqual([3, 1, 3]);
+  });
+
+  test('a cell may list several relations', async () => {
+    const cells = [
+      'employer; founder',
+      'founder|owner',
+      'owner, employer',
+      "['owner', 'heir']",
+      'born, or bred',
+      'N/A',
+    ];
+    const rows = cells.map((relation, at) => ({ text: `A and B ${at}`, head: 'A', tail: 'B', relation }));
+    const notes: string[] = [];
+    const { instances } = await readRelationSet(file('two.jsonl', linesOf(rows)), { note: (each) => notes.push(each) });
+    const counts = Object.fromEntries([...instances].map(([id, { length }]) => [id, length]));
+    expect(counts).toEqual({ employer: 2, founder: 2, owner: 3, heir: 1, 'born, or bred': 1 });
+    expect(notes).toEqual([expect.stringContaining('several relations: 4 rows')]);
   });
 
   test('columns can be named', async () => {

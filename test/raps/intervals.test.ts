@@ -45,9 +45,8 @@ test.each([
   const intervals = range(150).map((seed) => simulate(seed, count, shots, 300));
   const truth = mean(intervals.map(({ value }) => value));
   expect(coverage(intervals, truth)).toBeGreaterThan(0.9);
-  // Counting no more answers than there are sentences errs on the wide side, most of all for small files.
   const deviation = Math.sqrt(mean(intervals.map(({ value }) => (value - truth) ** 2)));
-  expect(mean(intervals.map(({ low, high }) => (high - low) / 2))).toBeLessThan(1.75 * 1.96 * deviation);
+  expect(mean(intervals.map(({ low, high }) => (high - low) / 2))).toBeLessThan(1.3 * 1.96 * deviation);
 });
 
 test('answers are scored for each relation, for "none", and overall without "none"', () => {

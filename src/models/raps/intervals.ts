@@ -2,6 +2,11 @@
 import { mean, sum, varianceOfMean } from '../../collections.ts';
 
 const Z = 1.96;
+/**
+ * A sentence that is asked in many episodes says more than one answer does. Its variance is estimated with noise,
+ * though, and in simulations no file was worth much more than this many answers for each sentence.
+ */
+const MOST_ANSWERS_A_SENTENCE = 3;
 
 export interface Proportion {
   value: number;
@@ -11,10 +16,10 @@ export interface Proportion {
 
 /**
  * Wilson's interval at the effective sample size of Korn and Graubard (1998): the number of independent answers that
- * would have this variance, but no more than there are sentences.
+ * would have this variance, up to `most` for each sentence. Without a variance, each sentence is one answer.
  */
-function boundProportion(value: number, variance: number, sentences: number): Proportion {
-  const size = variance > 0 ? Math.min(sentences, (value * (1 - value)) / variance) : sentences;
+function boundProportion(value: number, variance: number, sentences: number, most = 1): Proportion {
+  const size = variance > 0 ? Math.min(most * sentences, (value * (1 - value)) / variance) : sentences;
   const centre = (size * value + Z ** 2 / 2) / (size + Z ** 2);
   const radius = (Z * Math.sqrt(size * value * (1 - value) + Z ** 2 / 4)) / (size + Z ** 2);
   return { value, low: Math.max(0, centre - radius), high: Math.min(1, centre + radius) };
@@ -42,16 +47,18 @@ export interface Draw {
 export function estimateAccuracy(episodes: Draw[][], accuracies: number[]): Proportion {
   const draws = episodes.flatMap((own, index) => own.map((draw) => ({ ...draw, accuracy: accuracies[index] })));
   const byRelation = [...Map.groupBy(draws, ({ relation }) => relation).values()];
-  const ofSentences = sum(byRelation.map(estimateSentenceVariance)) / episodes.length ** 2;
+  const variances = byRelation.map(estimateSentenceVariance);
+  const ofSentences = Math.max(0, sum(variances.map((each) => each ?? 0))) / episodes.length ** 2;
   const queries = new Set(draws.flatMap((draw) => draw.queries));
-  return boundProportion(mean(accuracies), varianceOfMean(accuracies) + Math.max(0, ofSentences), queries.size);
+  const most = variances.includes(undefined) ? 1 : MOST_ANSWERS_A_SENTENCE;
+  return boundProportion(mean(accuracies), varianceOfMean(accuracies) + ofSentences, queries.size, most);
 }
 
 /**
  * What one relation's sentences add to the variance of the summed accuracies. This is the infinitesimal jackknife for
  * subsamples, less its Monte Carlo bias (Wager, Hastie and Efron 2014; Wager and Athey 2018).
  */
-function estimateSentenceVariance(draws: (Draw & { accuracy: number })[]): number {
+function estimateSentenceVariance(draws: (Draw & { accuracy: number })[]): number | undefined {
   const centre = mean(draws.map(({ accuracy }) => accuracy));
   const uses = draws.flatMap(({ support, queries, accuracy }) =>
     [...support, ...queries].map((sentence) => ({ sentence, residual: accuracy - centre })),
@@ -59,7 +66,7 @@ function estimateSentenceVariance(draws: (Draw & { accuracy: number })[]): numbe
   const bySentence = [...Map.groupBy(uses, ({ sentence }) => sentence).values()];
   const [available, drawn] = [bySentence.length, uses.length / draws.length];
   // Sentences that are in every episode of their relation cannot be told apart.
-  if (available <= drawn) return 0;
+  if (available <= drawn) return undefined;
   const influence = sum(bySentence.map((own) => sum(own.map(({ residual }) => residual)) ** 2));
   const bias = (1 - drawn / available) * sum(uses.map(({ residual }) => residual ** 2));
   return ((influence - bias) * available * (available - 1)) / (available - drawn) ** 2;
