@@ -1,5 +1,6 @@
 import { needsGradient, primitive } from './autograd.ts';
 import { backend } from './backend.ts';
+import { unbroadcast } from './ops.ts';
 import * as raw from './raw.ts';
 import { scope, type Tensor } from './tensor.ts';
 
@@ -61,15 +62,21 @@ export function softmax(x: Tensor): Tensor {
 }
 
 /**
- * dropout(softmax(scale · scores + mask)), in one piece so that only two of its five large tensors are saved.
+ * dropout(softmax(scale · scores + bias)), in one piece so that only two of its five large tensors are saved.
  * `drop` must multiply each entry by a number that does not depend on it.
  */
-export function attentionWeights(scores: Tensor, scale: number, mask: Tensor, drop: (p: Tensor) => Tensor): Tensor {
-  return primitive([scores], (save) => {
-    const undropped = scope(() => backend.softmax(raw.add(raw.mul(scores, scale), mask)));
+export function attentionWeights(scores: Tensor, scale: number, bias: Tensor, drop: (p: Tensor) => Tensor): Tensor {
+  return primitive([scores, bias], (save) => {
+    const undropped = scope(() => backend.softmax(raw.add(raw.mul(scores, scale), bias)));
     const value = drop(undropped);
     const [p, dropped] = [save(undropped), save(value)];
-    const scoreGradient = (weighted: Tensor): Tensor => raw.sub(weighted, raw.mul(p, raw.sumLast(weighted)));
-    return { value, backward: (dy) => [() => raw.mul(scoreGradient(raw.mul(dy, dropped)), scale)] };
+    return {
+      value,
+      backward(dy) {
+        const weighted = raw.mul(dy, dropped);
+        const dLogits = raw.sub(weighted, raw.mul(p, raw.sumLast(weighted)));
+        return [() => raw.mul(dLogits, scale), () => unbroadcast(dLogits, bias.shape)];
+      },
+    };
   });
 }

@@ -27,7 +27,7 @@ const LARGEST_FLOAT = 3.4e38;
 const MOMENTS = { firstMoment: 'first_moment', secondMoment: 'second_moment' } as const;
 type Moment = keyof typeof MOMENTS;
 
-/** AdamW with clipping by global norm. Biases and LayerNorm do not decay. */
+/** AdamW with clipping by global norm. */
 export class AdamW implements Disposable {
   private readonly banks: Bank[];
   private readonly settings: AdamWSettings;
@@ -142,7 +142,7 @@ class Bank implements Disposable {
     const next = backend.adamUpdate(
       { weights, firstMoment: this.firstMoment.value, secondMoment: this.secondMoment.value },
       gradient,
-      decays(this.members[0]) ? scalars : { ...scalars, shrink: undefined },
+      this.members[0].decays ? scalars : { ...scalars, shrink: undefined },
     );
     this.firstMoment.value = next.firstMoment.retain();
     this.secondMoment.value = next.secondMoment.retain();
@@ -165,10 +165,6 @@ class Bank implements Disposable {
   }
 }
 
-function decays({ names }: Parameter): boolean {
-  return !/\.bias$|\.LayerNorm\.weight$/.test(names[0]);
-}
-
 function nameMoment(parameter: Parameter, moment: Moment): Parameter {
   return { ...parameter, names: parameter.names.map((name) => `${MOMENTS[moment]}.${name}`) };
 }
@@ -182,7 +178,7 @@ function stackAndFree(parts: Tensor[]): Tensor {
 function groupIntoBanks(parameters: Parameter[]): Parameter[][] {
   const banks: { kind: string; size: number; members: Parameter[] }[] = [];
   for (const parameter of parameters) {
-    const kind = `${decays(parameter)} ${parameter.shape.slice(1)}`;
+    const kind = `${parameter.decays} ${parameter.shape.slice(1)}`;
     const { size } = parameter.value;
     const bank = banks.find((each) => each.kind === kind && each.size + size <= BANK_VALUES);
     if (bank) {

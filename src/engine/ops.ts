@@ -6,7 +6,7 @@ import * as raw from './raw.ts';
 import type { Tensor } from './tensor.ts';
 
 /** Undoes broadcasting: sums a gradient down to the shape of the operand that it belongs to. */
-function unbroadcast(gradient: Tensor, shape: number[]): Tensor {
+export function unbroadcast(gradient: Tensor, shape: number[]): Tensor {
   const added = gradient.rank - shape.length;
   const axes = range(gradient.rank).filter((axis) => gradient.shape[axis] !== (shape[axis - added] ?? 1));
   return raw.reshape(raw.sum(gradient, axes), shape);
@@ -121,6 +121,11 @@ export function split(x: Tensor, sizes: number[], axis = 0): Tensor[] {
   }));
 }
 
+export function sliceRows(x: Tensor, start: number, count = x.shape[0] - start): Tensor {
+  const sizes = [start, count, x.shape[0] - start - count].filter((size) => size > 0);
+  return split(x, sizes)[start > 0 ? 1 : 0];
+}
+
 /** `rows` is a list of indices. */
 export function gatherRows(matrix: Tensor, rows: Tensor): Tensor {
   return primitive([matrix], (save) => {
@@ -145,6 +150,11 @@ export function permuteVectors(x: Tensor, width: number, indices: Tensor, invers
 /** 1 where the two are equal, and 0 elsewhere. It has no gradient. */
 export function equal(a: Tensor, b: Tensor): Tensor {
   return raw.equal(a, b);
+}
+
+/** 1 where a ≥ b, and 0 elsewhere. It has no gradient. */
+export function atLeast(a: Tensor, b: Tensor): Tensor {
+  return raw.equal(raw.maximum(a, b), a);
 }
 
 export function filled(shape: number[], value: number): Tensor {

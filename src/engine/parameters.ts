@@ -23,6 +23,13 @@ export interface Place {
 /** Its value is replaced at every update, so read it when it is used. */
 export interface Parameter extends Place, Slot {
   readonly trainable: boolean;
+  readonly decays: boolean;
+}
+
+export interface ParameterOptions {
+  spareRows?: number;
+  /** Whether weight decay applies. It does, except to biases and the gains of norms. */
+  decays?: boolean;
 }
 
 /** The starting value of entry `index` of a tensor. */
@@ -81,7 +88,7 @@ export function fromFile(file: TensorFile): WeightSource {
 
 /** How a model asks for a parameter, without knowing where it comes from or whether it trains. */
 export interface Declare {
-  (names: string | string[], shape: number[], initialiser: Initialiser, spareRows?: number): Parameter;
+  (names: string | string[], shape: number[], initialiser: Initialiser, options?: ParameterOptions): Parameter;
   /** The parameters that it has declared so far. */
   declared: Parameter[];
   table(name: string, shape: number[], initialiser: Initialiser): Table;
@@ -101,14 +108,15 @@ export class ParameterSet implements Disposable {
   }
 
   from(source: WeightSource, use: 'trainable' | 'frozen'): Declare {
-    const add = (place: Place, initialiser: Initialiser): Parameter => {
-      const parameter = { ...place, trainable: use === 'trainable', value: loadTensor(place, source, initialiser) };
+    const add = (place: Place, initialiser: Initialiser, decays = true): Parameter => {
+      const value = loadTensor(place, source, initialiser);
+      const parameter = { ...place, trainable: use === 'trainable', decays, value };
       this.all.push(parameter);
       declare.declared.push(parameter);
       return parameter;
     };
-    const declare: Declare = (names, shape, initialiser, spareRows) =>
-      add({ names: [names].flat(), shape, rows: { start: 0, count: shape[0] }, spareRows }, initialiser);
+    const declare: Declare = (names, shape, initialiser, { spareRows, decays } = {}) =>
+      add({ names: [names].flat(), shape, rows: { start: 0, count: shape[0] }, spareRows }, initialiser, decays);
     declare.declared = [];
     declare.table = (name, shape, initialiser) => {
       const reader = openLarge(source, name, shape);

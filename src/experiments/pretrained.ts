@@ -2,15 +2,15 @@ import { join } from 'node:path';
 import type { EncoderConfig } from '../config/common.ts';
 import { fromFile, fromSeed, type WeightSource } from '../engine/parameters.ts';
 import { UserError } from '../errors.ts';
-import { hashFile, isFile, writeJson } from '../files.ts';
-import { type Architecture, readArchitecture } from '../formats/architecture.ts';
+import { hashFile, isFile, readJson, writeJson } from '../files.ts';
+import type { Architecture } from '../formats/architecture.ts';
 import { type EncoderReference, RANDOM } from '../formats/encoder-reference.ts';
 import { hashWeights } from '../formats/shards.ts';
 import type { TensorFile } from '../formats/tensor-file.ts';
 import { loadTokenizer, type Tokenizer } from '../formats/tokenizer.ts';
 import { openWeights } from '../formats/weights.ts';
 import { resolveModel } from '../hub/resolve-model.ts';
-import { firstPosition, parameterPrefix } from '../models/encoder/bert.ts';
+import { FAMILIES, findFamily } from '../models/encoder/known-families.ts';
 import { notice } from '../progress.ts';
 
 /** An encoder's files, found and downloaded but not yet loaded. */
@@ -45,9 +45,30 @@ export async function findEncoder(config: EncoderConfig, seed: number): Promise<
   return { reference, folder: found.folder, architecture, weightsFile };
 }
 
+export function readArchitecture(folder: string): Architecture {
+  const path = join(folder, 'config.json');
+  const config = { model_type: FAMILIES[0].type, ...readJson<object>(path) };
+  const family = FAMILIES.find(({ type }) => type === config.model_type);
+  if (!family) {
+    const known = FAMILIES.map(({ name }) => name).join(', ');
+    throw new UserError(
+      `${path}: model_type is ${JSON.stringify(config.model_type)}. Use an encoder of one of these families: ${known}.`,
+    );
+  }
+  const parsed = family.schema.safeParse(config);
+  if (!parsed.success) {
+    const [issue] = parsed.error.issues;
+    throw new UserError(`${path}: ${issue.path.join('.')}: ${issue.message}. Use a standard ${family.name} encoder.`);
+  }
+  if (parsed.data.hidden_size % parsed.data.num_attention_heads !== 0) {
+    throw new UserError(`${path}: the hidden size is not a multiple of the number of heads. Correct one of them.`);
+  }
+  return parsed.data;
+}
+
 function readSuitableArchitecture(folder: string, { model, max_length }: EncoderConfig): Architecture {
   const architecture = readArchitecture(folder);
-  const longest = architecture.max_position_embeddings - firstPosition(architecture);
+  const longest = findFamily(architecture).findMaxLength(architecture);
   if (max_length <= longest) return architecture;
   throw new UserError(`encoder.max_length is ${max_length}, but ${model} reads at most ${longest} tokens. Lower it.`);
 }
@@ -70,21 +91,29 @@ export async function openEncoderWeights(encoder: Omit<Pretrained, 'folder'>): P
   if (!encoder.weightsFile) {
     return { source: fromSeed(Number(encoder.reference.revision.split(':')[1])), has: () => true };
   }
-  const file = withStandardNames(await openWeights(encoder.weightsFile), parameterPrefix(encoder.architecture));
+  const file = withStandardNames(await openWeights(encoder.weightsFile), encoder.architecture);
   return { source: fromFile(file), has: (name) => file.shapes.has(name) };
 }
 
-/** Checkpoints differ in their prefix, and old ones call LayerNorm's weight and bias gamma and beta. */
-export function withStandardNames(file: TensorFile, family: string): TensorFile {
-  const standard = (name: string): string =>
-    name
-      .replace(/^(module\.)?(bert\.|roberta\.)?/, `${family}.`)
-      .replace(/\.gamma$/, '.weight')
-      .replace(/\.beta$/, '.bias');
-  const storedNames = new Map([...file.shapes.keys()].map((name) => [standard(name), name]));
+/**
+ * Checkpoints differ in their prefix, and old ones call LayerNorm's weight and bias gamma and beta. A head's names have
+ * no prefix, so each tensor is offered both with the family's and without.
+ */
+export function withStandardNames(file: TensorFile, architecture: Architecture): TensorFile {
+  const { prefix } = findFamily(architecture);
+  const anyPrefix = new RegExp(`^(module\\.)?((${FAMILIES.map((family) => family.prefix).join('|')})\\.)?`);
+  const storedNames = new Map(
+    [...file.shapes.keys()].flatMap((stored) => {
+      const bare = stored
+        .replace(anyPrefix, '')
+        .replace(/\.gamma$/, '.weight')
+        .replace(/\.beta$/, '.bias');
+      return [bare, `${prefix}.${bare}`].map((name) => [name, stored]);
+    }),
+  );
   return {
     path: file.path,
-    shapes: new Map([...file.shapes].map(([name, shape]) => [standard(name), shape])),
+    shapes: new Map([...storedNames].map(([name, stored]) => [name, file.shapes.get(stored) as number[]])),
     read: (name, rows) => file.read(storedNames.get(name) ?? name, rows),
   };
 }

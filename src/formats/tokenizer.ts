@@ -16,7 +16,8 @@ const CJK =
 export interface Tokenizer {
   /** The highest id, plus one. */
   size: number;
-  cls: number;
+  /** The ids that start every text: [CLS], and the prompt if there is one. */
+  opening: number[];
   sep: number;
   findId(token: string): number | undefined;
   /** Adds no special tokens and cuts nothing. */
@@ -40,7 +41,7 @@ export function loadTokenizer(folder: string): Tokenizer {
   const [cls, sep] = findSpecialIds(forTexts, folder);
   return {
     size: (forTexts.model as Model).vocab.length,
-    cls,
+    opening: [cls],
     sep,
     findId: (token) => forTexts.token_to_id(token),
     encode: (text) => forTexts.encode(text, { add_special_tokens: false }).ids,

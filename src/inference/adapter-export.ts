@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { UserError } from '../errors.ts';
 import { LibraryWriter } from '../experiments/humset/library-format.ts';
+import { readArchitecture } from '../experiments/pretrained.ts';
 import { namesInOutput, writeJson } from '../files.ts';
-import { readArchitecture } from '../formats/architecture.ts';
 import { slugOf } from '../models/adapters/categories.ts';
 import type { ModelName } from '../models/adapters/recipes.ts';
 import { chooseModel, type ModelRequest } from './saved-model.ts';

@@ -4,8 +4,7 @@ import { fromFile, ParameterSet, type WeightSource } from '../engine/parameters.
 import { UserError } from '../errors.ts';
 import { readDescription, type TaggerDescription } from '../experiments/humset/saved-tagger.ts';
 import { type ExperimentMetrics, rankModels, summariseModels } from '../experiments/humset/summary.ts';
-import { openEncoderWeights } from '../experiments/pretrained.ts';
-import { readArchitecture } from '../formats/architecture.ts';
+import { openEncoderWeights, readArchitecture } from '../experiments/pretrained.ts';
 import { loadTokenizer } from '../formats/tokenizer.ts';
 import { MODEL_NAMES, type ModelName, RECIPES } from '../models/adapters/recipes.ts';
 import { hasFrozenEncoder, Tagger } from '../models/adapters/tagger.ts';

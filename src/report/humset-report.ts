@@ -145,10 +145,10 @@ function attentionFigure(variant: string, seeds: Model[]): Figure[] {
   return tiles.length > 0 ? [figure] : [];
 }
 
-/** From a module's name, such as bert.encoder.layer.0.attention.output.adapter_fusion_layer. */
+/** From a module's path, which ends with its layer's number and its site. */
 function labelModule(module: string): string {
-  const layer = Number(/layer\.(\d+)/.exec(module)?.[1]) + 1;
-  return module.includes('.attention.') ? `${layer}, attention` : `${layer}`;
+  const layer = Number(/\.(\d+)\./.exec(module)?.[1]) + 1;
+  return module.includes('.attention') ? `${layer}, attention` : `${layer}`;
 }
 
 function labelTable(variant: string, seeds: Model[]): Table {

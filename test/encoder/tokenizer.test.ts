@@ -55,7 +55,7 @@ describe('vocab.txt alone', () => {
   const tokenizer = loadTokenizer(folderWith(wordPiece));
 
   test('gives its size and special ids', () => {
-    expect(tokenizer).toMatchObject({ size: 12, cls: 2, sep: 3 });
+    expect(tokenizer).toMatchObject({ size: 12, opening: [2], sep: 3 });
     expect(['__proto__', 'constructor'].map(tokenizer.findId)).toEqual([11, undefined]);
   });
 
@@ -106,7 +106,7 @@ test.each([
   const target = join(folderWith({}), 'best');
   original.save(target);
   const copy = loadTokenizer(target);
-  expect(copy).toMatchObject({ size: original.size, cls: original.cls, sep: original.sep });
+  expect(copy).toMatchObject({ size: original.size, opening: original.opening, sep: original.sep });
   expect(copy.encode('a\ta Cafés [SEP]</s>')).toEqual(original.encode('a\ta Cafés [SEP]</s>'));
 });
 

@@ -6,7 +6,7 @@ import { labelsIn, targetsOf } from '../../src/models/adapters/categories.ts';
 import { TextMaker } from '../../src/models/adapters/texts.ts';
 
 /** Each character is a token, whose id is its position. */
-const tokenizer = { cls: -1, sep: -2, encode: (text: string) => range(text.length) } as Tokenizer;
+const tokenizer = { opening: [-1], sep: -2, encode: (text: string) => range(text.length) } as Tokenizer;
 
 test('passages are full, overlap, and cover a text to its end', async () => {
   const property = fc.property(

@@ -6,7 +6,7 @@ import { fromFile, fromSeed, normal, ParameterSet } from '../../src/engine/param
 import { Tensor } from '../../src/engine/tensor.ts';
 import { findTrainedHead } from '../../src/experiments/humset/continuation.ts';
 import { readLibraryAdapter } from '../../src/experiments/humset/library-format.ts';
-import { readArchitecture } from '../../src/formats/architecture.ts';
+import { readArchitecture } from '../../src/experiments/pretrained.ts';
 import { Adapter, DESIGNS, hookModules } from '../../src/models/adapters/adapter.ts';
 import { Fusion } from '../../src/models/adapters/fusion.ts';
 import { meanAttention } from '../../src/models/adapters/mean-attention.ts';

@@ -8,7 +8,7 @@ import { concat, gatherRows, multiply, reshape, scale, sumLast, sumSquares } fro
 import { fromSeed, ParameterSet } from '../../src/engine/parameters.ts';
 import { upload } from '../../src/engine/program.ts';
 import { floats, integers } from '../../src/engine/tensor.ts';
-import { readArchitecture } from '../../src/formats/architecture.ts';
+import { readArchitecture } from '../../src/experiments/pretrained.ts';
 import { Encoder } from '../../src/models/encoder/encoder.ts';
 import { findTierLimits } from '../../src/models/encoder/packing.ts';
 import {

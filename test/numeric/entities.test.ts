@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from 'vitest';
 import { fromFile, ParameterSet } from '../../src/engine/parameters.ts';
-import { readArchitecture } from '../../src/formats/architecture.ts';
+import { readArchitecture } from '../../src/experiments/pretrained.ts';
 import { EntityRecogniser } from '../../src/models/entities/recogniser.ts';
 import { expectClose, fixture, fixtureTensors, startTestEngine } from '../support/numeric.ts';
 
@@ -8,12 +8,14 @@ beforeAll(startTestEngine);
 
 const expected = fixtureTensors('bert', 'entities.safetensors');
 /** A word is its pieces' ids, joined by dashes. */
-const tokenizer = { cls: 2, sep: 3, encodeWord: (word: string) => word.split('-').filter(Boolean).map(Number) };
+const tokenizer = { opening: [2], sep: 3, encodeWord: (word: string) => word.split('-').filter(Boolean).map(Number) };
 
 async function scoreWords(sentences: string[][]): Promise<number[][]> {
   using parameters = new ParameterSet();
   const weights = (name, ...rest) =>
-    fromFile(name.includes('classifier') ? expected : fixtureTensors('bert', 'model.safetensors'))(name, ...rest);
+    name.startsWith('classifier')
+      ? fromFile(expected)(`bert.${name}`, ...rest)
+      : fromFile(fixtureTensors('bert', 'model.safetensors'))(name, ...rest);
   const declare = parameters.from(weights, 'frozen');
   const recogniser = new EntityRecogniser(declare, readArchitecture(fixture('bert')), tokenizer, [...'OABCD']);
   return (await recogniser.scoreWords(sentences)).map((words) => words.flatMap((logits) => [...logits]));

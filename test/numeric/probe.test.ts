@@ -2,7 +2,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
 import { ParameterSet } from '../../src/engine/parameters.ts';
 import { Random } from '../../src/engine/random.ts';
-import { readArchitecture } from '../../src/formats/architecture.ts';
+import { readArchitecture } from '../../src/experiments/pretrained.ts';
 import { outcomesOn, Split } from '../../src/models/adapters/evaluation.ts';
 import { fitLogisticRegression } from '../../src/models/adapters/logistic-regression.ts';
 import { ProbeFitter, toHeadWeights } from '../../src/models/adapters/probe-fitter.ts';
@@ -13,7 +13,11 @@ import { expectClose, fixture, fixtureEncoder, startTestEngine } from '../suppor
 
 const architecture = readArchitecture(fixture('bert'));
 /** Each character is a token. */
-const tokenizer = { cls: 2, sep: 3, encode: (text) => [...text].map((letter) => 4 + (letter.charCodeAt(0) % 20)) };
+const tokenizer = {
+  opening: [2],
+  sep: 3,
+  encode: (text) => [...text].map((letter) => 4 + (letter.charCodeAt(0) % 20)),
+};
 const texts = new TextMaker(tokenizer, 12);
 const categories = [{ name: 'kind', labels: ['a', 'b'], descriptions: ['', 'bb'] }];
 /** Some are longer than a passage. */

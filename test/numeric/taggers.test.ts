@@ -3,7 +3,7 @@ import { mean } from '../../src/collections.ts';
 import { fromFile, fromSeed, ParameterSet, readParameter } from '../../src/engine/parameters.ts';
 import { findTrainedHead } from '../../src/experiments/humset/continuation.ts';
 import { readLibraryAdapter } from '../../src/experiments/humset/library-format.ts';
-import { readArchitecture } from '../../src/formats/architecture.ts';
+import { readArchitecture } from '../../src/experiments/pretrained.ts';
 import { Tagger } from '../../src/models/adapters/tagger.ts';
 import {
   collated,

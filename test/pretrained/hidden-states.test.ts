@@ -13,7 +13,7 @@ test.each(['bert-base-uncased', 'xlm-roberta-base'])(
     const { model, texts, sequences, hidden } = fixtureJson('pretrained', `${name}.json`);
     const pretrained = await findEncoder({ model, init: 'pretrained', max_length: 128 }, 0);
     const tokenizer = loadTokenizer(pretrained.folder);
-    expect(texts.map((text) => [tokenizer.cls, ...tokenizer.encode(text), tokenizer.sep])).toEqual(sequences);
+    expect(texts.map((text) => [...tokenizer.opening, ...tokenizer.encode(text), tokenizer.sep])).toEqual(sequences);
 
     using parameters = new ParameterSet();
     const { source } = await openEncoderWeights(pretrained);

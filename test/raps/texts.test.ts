@@ -6,7 +6,7 @@ import { markerIds, TextMaker } from '../../src/models/raps/texts.ts';
 import { example } from '../support/cli.ts';
 
 const tokenizer = loadTokenizer(example('tiny-encoder'));
-const { cls, sep } = tokenizer;
+const [[cls], sep] = [tokenizer.opening, tokenizer.sep];
 const markers = markerIds(tokenizer);
 const piecesOf = (...words: string[]): number[] => words.flatMap((word) => tokenizer.encodeWord(word));
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { range } from '../../src/collections.ts';
 import { rapsModelSchema } from '../../src/config/raps.ts';
 import { fromSeed, ParameterSet } from '../../src/engine/parameters.ts';
-import { readArchitecture } from '../../src/formats/architecture.ts';
+import { readArchitecture } from '../../src/experiments/pretrained.ts';
 import { RECIPES } from '../../src/models/adapters/recipes.ts';
 import { Tagger } from '../../src/models/adapters/tagger.ts';
 import { Encoder } from '../../src/models/encoder/encoder.ts';

@@ -9,7 +9,7 @@ import { fromFile, readParameter } from '../../src/engine/parameters.ts';
 import { program, readResults, upload } from '../../src/engine/program.ts';
 import { constant } from '../../src/engine/raw.ts';
 import { dispose } from '../../src/engine/tensor.ts';
-import { readArchitecture } from '../../src/formats/architecture.ts';
+import { readArchitecture } from '../../src/experiments/pretrained.ts';
 import { openSafetensors } from '../../src/formats/safetensors.ts';
 import { Encoder } from '../../src/models/encoder/encoder.ts';
 import { measure } from '../../src/models/encoder/packing.ts';

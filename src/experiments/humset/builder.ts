@@ -4,12 +4,11 @@ import { fromFile, fromSeed, ParameterSet, type WeightSource } from '../../engin
 import type { Architecture } from '../../formats/architecture.ts';
 import type { AdapterSpec } from '../../models/adapters/adapter.ts';
 import { type Category, describeLabels, slugOf } from '../../models/adapters/categories.ts';
-import { BERT_POOLER } from '../../models/adapters/head.ts';
 import { labelAttentionStart, labelVectors } from '../../models/adapters/label-attention.ts';
 import { RECIPES, type Recipe } from '../../models/adapters/recipes.ts';
 import { Tagger, type TaggerSpec } from '../../models/adapters/tagger.ts';
-import { parameterPrefix } from '../../models/encoder/bert.ts';
 import { Encoder } from '../../models/encoder/encoder.ts';
+import { findFamily } from '../../models/encoder/known-families.ts';
 import { notice } from '../../progress.ts';
 import { type EncoderWeights, type Pretrained, withStandardNames } from '../pretrained.ts';
 import { findTrainedHead } from './continuation.ts';
@@ -57,7 +56,7 @@ export class TaggerBuilder implements Disposable {
       pretrained: source,
       adapter: (name) => {
         const file = fused?.find((adapter) => adapter.spec.name === name)?.weights;
-        return file ? fromFile(withStandardNames(file, parameterPrefix(this.architecture))) : this.fresh;
+        return file ? fromFile(withStandardNames(file, this.architecture)) : this.fresh;
       },
       head: await this.startHeads(recipe.head, corpus, fused),
       fusion: this.fresh,
@@ -70,7 +69,7 @@ export class TaggerBuilder implements Disposable {
     fused?: TrainedAdapter[],
   ): Promise<(category: Category) => WeightSource> {
     if (head === 'label-attention') return this.startFromLabelNames(corpus);
-    if (head === 'stock') return () => this.startFromPooler();
+    if (head === 'stock') return () => this.startFromPretrainedHead();
     if (!fused || !this.config.fusion.heads_from_adapters) return () => this.fresh;
     return (category) => {
       const trained = findTrainedHead(fused, category);
@@ -80,10 +79,11 @@ export class TaggerBuilder implements Disposable {
     };
   }
 
-  private startFromPooler(): WeightSource {
+  private startFromPretrainedHead(): WeightSource {
     const { source, has } = this.weights;
+    const { pretrainedHead } = findFamily(this.architecture);
     return (name, ...rest) => {
-      if (!name.startsWith(BERT_POOLER)) return this.fresh(name, ...rest);
+      if (!pretrainedHead || !name.startsWith(pretrainedHead)) return this.fresh(name, ...rest);
       if (has(name)) return source(name, ...rest);
       notice(`The encoder has no ${name}, so that part of the head starts untrained.`);
       return this.fresh(name, ...rest);

@@ -11,6 +11,7 @@ import type { TensorFile } from '../../formats/tensor-file.ts';
 import { openWeights } from '../../formats/weights.ts';
 import type { AdapterKind, AdapterSpec } from '../../models/adapters/adapter.ts';
 import { type Category, slugOf } from '../../models/adapters/categories.ts';
+import { findFamily } from '../../models/encoder/known-families.ts';
 
 const FILES = {
   adapter: { config: 'adapter_config.json', weights: ['adapter.safetensors', 'pytorch_adapter.bin'] },
@@ -18,12 +19,6 @@ const FILES = {
   fusion: { config: 'adapter_fusion_config.json', weights: ['model_adapter_fusion.safetensors'] },
 };
 type Part = keyof typeof FILES;
-
-const MODEL_CLASSES = {
-  bert: 'BertAdapterModel',
-  roberta: 'RobertaAdapterModel',
-  'xlm-roberta': 'XLMRobertaAdapterModel',
-};
 
 /** The library's defaults for the options that change what an adapter computes. */
 const ADAPTER_DEFAULTS = {
@@ -127,6 +122,10 @@ export class LibraryWriter {
   private readonly encoder: EncoderReference;
 
   constructor(weights: TensorFile, architecture: Architecture, encoder: EncoderReference) {
+    const { name, libraryModel } = findFamily(architecture);
+    if (!libraryModel) {
+      throw new UserError(`The adapters library has no model class for ${name}. Export with --format onnx instead.`);
+    }
     this.weights = weights;
     this.architecture = architecture;
     this.encoder = encoder;
@@ -164,7 +163,7 @@ export class LibraryWriter {
       ...description,
       hidden_size,
       model_type,
-      model_class: MODEL_CLASSES[model_type],
+      model_class: findFamily(this.architecture).libraryModel,
       model_name: this.encoder.model,
       encoder_fingerprint: getFingerprint(this.encoder),
     });

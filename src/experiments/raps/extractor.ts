@@ -5,10 +5,11 @@ import { nameAfterId, type RelationSet, type RelationText } from '../../data/rel
 import { fromFile, fromSeed, ParameterSet, type WeightSource } from '../../engine/parameters.ts';
 import { UserError } from '../../errors.ts';
 import { readJson, writeJson } from '../../files.ts';
-import { type Architecture, readArchitecture } from '../../formats/architecture.ts';
+import type { Architecture } from '../../formats/architecture.ts';
 import type { TensorFile } from '../../formats/tensor-file.ts';
 import { loadTokenizer, type Tokenizer } from '../../formats/tokenizer.ts';
 import { Encoder } from '../../models/encoder/encoder.ts';
+import { nameWordTable } from '../../models/encoder/known-families.ts';
 import type { Relation } from '../../models/raps/episodes.ts';
 import { shortenedCount } from '../../models/raps/evaluation.ts';
 import { Matcher, type Variant } from '../../models/raps/matcher.ts';
@@ -16,7 +17,7 @@ import { Raps } from '../../models/raps/model.ts';
 import type { NoneRule } from '../../models/raps/none.ts';
 import { markerIds, TextMaker } from '../../models/raps/texts.ts';
 import { notice } from '../../progress.ts';
-import { describeEncoder, openEncoderWeights, type Pretrained, tokenizerOf } from '../pretrained.ts';
+import { describeEncoder, openEncoderWeights, type Pretrained, readArchitecture, tokenizerOf } from '../pretrained.ts';
 
 /** The content of raps.json. */
 export interface ExtractorSettings extends Partial<NoneRule> {
@@ -60,7 +61,7 @@ export class Extractor implements Disposable {
     const vocab_size = Math.max(storedRows, ...markerIds(tokenizer, settings.model.entities).map((id) => id + 1));
     // This source gives whole tensors, so even a large frozen table is a parameter, and is saved with the rest.
     return new Extractor(settings, { ...pretrained.architecture, vocab_size }, tokenizer, {
-      encoder: withNewWordRows(source, storedRows, fromSeed(seed)),
+      encoder: withNewWordRows(source, pretrained.architecture, fromSeed(seed)),
       matcher: fromSeed(seed),
     });
   }
@@ -132,10 +133,11 @@ export class Extractor implements Disposable {
 }
 
 /** Extends the word embeddings past their stored rows, for markers that the vocabulary lacks. */
-function withNewWordRows(stored: WeightSource, storedRows: number, fresh: WeightSource): WeightSource {
+function withNewWordRows(stored: WeightSource, architecture: Architecture, fresh: WeightSource): WeightSource {
+  const [wordTable, storedRows] = [nameWordTable(architecture), architecture.vocab_size];
   return (name, shape, initialiser) => {
     const [rows, width] = shape;
-    if (!name.endsWith('word_embeddings.weight') || rows === storedRows) return stored(name, shape, initialiser);
+    if (name !== wordTable || rows === storedRows) return stored(name, shape, initialiser);
     const table = new Float32Array(rows * width);
     table.set(stored(name, [storedRows, width], initialiser));
     table.set(fresh(`${name}.markers`, [rows - storedRows, width], initialiser), storedRows * width);

@@ -4,14 +4,15 @@ import { add } from '../../engine/ops.ts';
 import type { Declare } from '../../engine/parameters.ts';
 import type { Tensor } from '../../engine/tensor.ts';
 import type { Architecture } from '../../formats/architecture.ts';
-import { type Hook, layerPaths, type Sublayer } from '../encoder/bert.ts';
+import type { Family, Hook, Sublayer } from '../encoder/family.ts';
+import { findFamily, listLayerPaths } from '../encoder/known-families.ts';
 import { adapterOutput, type Bottleneck } from './equations.ts';
 
 export type AdapterKind = 'pfeiffer' | 'houlsby';
 
 interface Design {
   /** The sublayers of each layer that have an adapter. */
-  sublayers: string[];
+  sublayers: (keyof Family['sites'])[];
   activation(x: Tensor): Tensor;
   /** z, what the adapter reads. */
   input(sublayer: Sublayer): Tensor;
@@ -19,16 +20,19 @@ interface Design {
 
 export const DESIGNS: Record<AdapterKind, Design> = {
   pfeiffer: {
-    sublayers: ['output'],
+    sublayers: ['feedForward'],
     activation: relu,
     input: ({ sum, norm }) => norm.apply(sum),
   },
-  houlsby: { sublayers: ['attention.output', 'output'], activation: swish, input: ({ output }) => output },
+  houlsby: { sublayers: ['attention', 'feedForward'], activation: swish, input: ({ output }) => output },
 };
 
 /** The paths of the sublayers that have an adapter, from the bottom up. */
 export function adapterSites(kind: AdapterKind, architecture: Architecture): string[] {
-  return layerPaths(architecture).flatMap((layer) => DESIGNS[kind].sublayers.map((sublayer) => `${layer}.${sublayer}`));
+  const { sites } = findFamily(architecture);
+  return listLayerPaths(architecture).flatMap((layer) =>
+    DESIGNS[kind].sublayers.map((sublayer) => `${layer}.${sites[sublayer]}`),
+  );
 }
 
 /** A hook that adds a module's result for z to the sublayer's sum, wherever there is a module. */

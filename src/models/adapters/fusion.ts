@@ -7,7 +7,7 @@ import { equal, reshape } from '../../engine/ops.ts';
 import { type Declare, diagonal, type Parameter } from '../../engine/parameters.ts';
 import { floats, type Tensor } from '../../engine/tensor.ts';
 import type { Architecture } from '../../formats/architecture.ts';
-import type { Hook } from '../encoder/bert.ts';
+import type { Hook } from '../encoder/family.ts';
 import { type Adapter, type AdapterKind, hookModules } from './adapter.ts';
 import { type Directions, markOwners, modulesOver } from './directions.ts';
 import { attention, foldQuery, fusedOutput, keys, scores, valuePenalty, values } from './equations.ts';

@@ -1,14 +1,17 @@
 // From the encoder's last states to a logit for each label of a category.
 import { roundUp } from '../../collections.ts';
-import { tanh } from '../../engine/activations.ts';
+import { softmax } from '../../engine/activations.ts';
 import { backend } from '../../engine/backend.ts';
 import type { Dropout } from '../../engine/dropout.ts';
 import { Dense, LayerNorm } from '../../engine/layers.ts';
+import { gatherRows, matMul, reshape } from '../../engine/ops.ts';
 import type { Declare } from '../../engine/parameters.ts';
 import type { OnDevice } from '../../engine/program.ts';
 import type { HostArray, Tensor } from '../../engine/tensor.ts';
 import type { Architecture } from '../../formats/architecture.ts';
-import { parameterPrefix } from '../encoder/bert.ts';
+import { findHeadDropout, type TextHead } from '../encoder/family.ts';
+import { findFamily } from '../encoder/known-families.ts';
+import { buildFirstTokenHead } from '../encoder/post-norm.ts';
 
 /** The states of each text side by side, for heads that read every token. */
 export interface TokenGrid {
@@ -21,6 +24,8 @@ export interface TokenGrid {
 export interface Head {
   /** One for each label, and perhaps spare ones after those. */
   readonly outputs: number;
+  /** If so, it is given a grid. If not, it is given only each text's first state. */
+  readonly readsEveryToken?: boolean;
   /** The paths of its layers. */
   readonly paths: string[];
   /** Those that have a row for each label. */
@@ -29,57 +34,47 @@ export interface Head {
   apply(states: Tensor, dropout: Dropout, grid?: OnDevice<TokenGrid>): Tensor;
 }
 
-/** Two-layer heads differ only in their names and their dropout. */
-export interface HeadLayout {
-  hidden: string;
-  output: string;
-  inputDropout: number;
-  hiddenDropout: number;
-}
-
 /** A compiled head has a multiple of this many outputs, so that the taggers of all categories share their programs. */
 const OUTPUT_STEP = 64;
 
-export const BERT_POOLER = 'bert.pooler.dense';
-
-export function headDropout(architecture: Architecture): number {
-  return architecture.classifier_dropout ?? architecture.hidden_dropout_prob;
-}
-
 /** The `adapters` library's classification head. */
-export function adapterHead(name: string, architecture: Architecture): HeadLayout {
-  const rate = headDropout(architecture);
-  return { hidden: `heads.${name}.1`, output: `heads.${name}.4`, inputDropout: rate, hiddenDropout: rate };
+export function adapterHead(declare: Declare, name: string, architecture: Architecture, labelCount: number): Head {
+  const rate = findHeadDropout(architecture);
+  const layout = { hidden: `heads.${name}.1`, output: `heads.${name}.4`, inputDropout: rate, hiddenDropout: rate };
+  return addOutputLayer(declare, buildFirstTokenHead(declare, architecture, layout), architecture, labelCount);
 }
 
-/** The head of transformers' `…ForSequenceClassification`. BERT's starts with the pretrained pooler. */
-export function stockHead(architecture: Architecture): HeadLayout {
-  const rate = headDropout(architecture);
-  return parameterPrefix(architecture) === 'bert'
-    ? { hidden: BERT_POOLER, output: 'classifier', inputDropout: 0, hiddenDropout: rate }
-    : { hidden: 'classifier.dense', output: 'classifier.out_proj', inputDropout: rate, hiddenDropout: rate };
+/** The head of transformers' `…ForSequenceClassification`. */
+export function stockHead(declare: Declare, architecture: Architecture, labelCount: number): Head {
+  const hidden = findFamily(architecture).buildTextHead(declare, architecture);
+  return addOutputLayer(declare, hidden, architecture, labelCount);
 }
 
-/** Reads the first token. */
-export function twoLayerHead(
+function addOutputLayer(
   declare: Declare,
-  layout: HeadLayout,
+  hidden: TextHead,
   { hidden_size: width, initializer_range: deviation }: Architecture,
   labelCount: number,
 ): Head {
-  const hidden = new Dense(declare, layout.hidden, width, width, { deviation });
   const outputs = backend.compile ? roundUp(labelCount, OUTPUT_STEP) : labelCount;
-  const output = new Dense(declare, layout.output, width, labelCount, {
+  const output = new Dense(declare, hidden.output, width, labelCount, {
     deviation,
     spareOutputs: outputs - labelCount,
   });
   return {
     outputs,
-    paths: [layout.hidden, layout.output],
-    labelPaths: [layout.output],
-    apply: (states, dropout) =>
-      output.apply(dropout(tanh(hidden.apply(dropout(states, layout.inputDropout))), layout.hiddenDropout)),
+    readsEveryToken: hidden.pooling === 'mean',
+    paths: [...hidden.paths, hidden.output],
+    labelPaths: [hidden.output],
+    apply: (states, dropout, grid) => output.apply(hidden.apply(grid ? averageTokens(states, grid) : states, dropout)),
   };
+}
+
+/** [texts, width]. The softmax of the mask weighs a text's own tokens equally. */
+function averageTokens(states: Tensor, { rows, mask }: OnDevice<TokenGrid>): Tensor {
+  const [texts, , longest] = mask.shape;
+  const width = states.shape[1];
+  return reshape(matMul(softmax(mask), reshape(gatherRows(states, rows), [texts, longest, width])), [texts, width]);
 }
 
 /** Reads the first token of a branch, after `branchEnd`. */

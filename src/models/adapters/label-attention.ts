@@ -15,12 +15,12 @@ import { floats, integers, type Tensor } from '../../engine/tensor.ts';
 import type { Architecture } from '../../formats/architecture.ts';
 import { inferInBatches } from '../encoder/batches.ts';
 import type { Encoder, EncoderBatch, StateLayout } from '../encoder/encoder.ts';
+import { findHeadDropout } from '../encoder/family.ts';
 import type { Sequence, Sizes } from '../encoder/packing.ts';
 import { collatePooling, type Pooling, poolMeans } from '../encoder/pooling.ts';
-import { type Head, headDropout, type TokenGrid } from './head.ts';
+import type { Head, TokenGrid } from './head.ts';
 import type { TextMaker } from './texts.ts';
 
-/** Reads every token. */
 export function labelAttentionHead(
   declare: Declare,
   name: string,
@@ -33,11 +33,12 @@ export function labelAttentionHead(
   const output = new Dense(declare, paths[1], width, labelCount, { deviation });
   return {
     outputs: labelCount,
+    readsEveryToken: true,
     paths,
     labelPaths: paths,
     apply(states, dropout, grid) {
       const own = grid as OnDevice<TokenGrid>;
-      const tokens = dropout(states, headDropout(architecture));
+      const tokens = dropout(states, findHeadDropout(architecture));
       const attention = softmax(add(groupByText(matMul(tokens, query.value, { right: true }), own), own.mask));
       return reshape(sumLast(multiply(attention, groupByText(output.apply(tokens), own))), [-1, labelCount]);
     },
@@ -53,6 +54,7 @@ export function probeHead(declare: Declare, name: string, architecture: Architec
   const paths = [...attention.paths, path];
   return {
     outputs: labelCount,
+    readsEveryToken: true,
     paths,
     labelPaths: paths,
     apply(states, dropout, grid) {

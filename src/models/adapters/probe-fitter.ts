@@ -102,8 +102,8 @@ export class ProbeFitter {
     const descriptions = this.categories.flatMap(describeLabels);
     const passages = await this.encode([...descriptions, ...NEUTRAL_SENTENCES].map((text) => this.texts.opening(text)));
     const vectors = passages.slice(0, descriptions.length).map(({ tokens, mean }) => {
-      // The first and last tokens are the same in every text.
-      const vector = averageVectors(tokens.slice(1, -1), mean.length);
+      // The opening and the last token are the same in every text.
+      const vector = averageVectors(tokens.slice(this.texts.tokenizer.opening.length, -1), mean.length);
       const length = Math.sqrt(dot(vector, vector)) || 1;
       return vector.map((value) => value / length);
     });

@@ -6,7 +6,7 @@ import { matMul, multiply } from '../../engine/ops.ts';
 import type { Declare, Initialiser, Parameter } from '../../engine/parameters.ts';
 import type { Tensor } from '../../engine/tensor.ts';
 import type { Architecture } from '../../formats/architecture.ts';
-import type { Hook } from '../encoder/bert.ts';
+import type { Hook } from '../encoder/family.ts';
 import { type Adapter, type AdapterKind, hookModules } from './adapter.ts';
 import { type Directions, markOwners, modulesOver } from './directions.ts';
 

@@ -14,7 +14,7 @@ import type { Objective } from '../objective.ts';
 import { Adapter, type AdapterSpec } from './adapter.ts';
 import { type Category, slugOf } from './categories.ts';
 import { Fusion } from './fusion.ts';
-import { adapterHead, branchEnd, type Head, linearHead, stockHead, type TokenGrid, twoLayerHead } from './head.ts';
+import { adapterHead, branchEnd, type Head, linearHead, stockHead, type TokenGrid } from './head.ts';
 import { collateTokenGrid, labelAttentionHead, probeHead } from './label-attention.ts';
 import { sigmoid } from './logistic-regression.ts';
 import { type ModelName, RECIPES, type Recipe } from './recipes.ts';
@@ -129,8 +129,8 @@ export class Tagger implements Disposable {
   private buildHead({ name, labels: { length } }: Category, declare: Declare): Head {
     const { architecture } = this;
     const builders: Record<Recipe['head'], () => Head> = {
-      stock: () => twoLayerHead(declare, stockHead(architecture), architecture, length),
-      adapter: () => twoLayerHead(declare, adapterHead(slugOf(name), architecture), architecture, length),
+      stock: () => stockHead(declare, architecture, length),
+      adapter: () => adapterHead(declare, slugOf(name), architecture, length),
       branch: () => linearHead(declare, slugOf(name), architecture, length),
       'label-attention': () => labelAttentionHead(declare, slugOf(name), architecture, length),
       probe: () => probeHead(declare, slugOf(name), architecture, length),
@@ -139,7 +139,7 @@ export class Tagger implements Disposable {
   }
 
   private get readsEveryToken(): boolean {
-    return this.recipe.head === 'label-attention' || this.recipe.head === 'probe';
+    return this.heads.some((head) => head.readsEveryToken);
   }
 
   private toSequence({ ids }: Tokens): Sequence {

@@ -11,7 +11,7 @@ export class TextMaker {
 
   constructor(tokenizer: Tokenizer, maxLength: number) {
     this.tokenizer = tokenizer;
-    this.room = maxLength - 2;
+    this.room = maxLength - tokenizer.opening.length - 1;
   }
 
   /** As much of the start as fits: what training reads, as in the HumSet paper. */
@@ -31,6 +31,6 @@ export class TextMaker {
   }
 
   private passageAt(pieces: number[], start: number): Tokens {
-    return { ids: [this.tokenizer.cls, ...pieces.slice(start, start + this.room), this.tokenizer.sep] };
+    return { ids: [...this.tokenizer.opening, ...pieces.slice(start, start + this.room), this.tokenizer.sep] };
   }
 }

@@ -33,6 +33,8 @@ export interface Rearrangement {
 export interface Tier {
   /** [lanes, laneLength]: the sequence in each slot. Spare slots attend only to each other. */
   owners: HostArray;
+  /** [laneLength]: 0, 1, 2 and so on. A sequence's slots are consecutive, so they are as far apart as its positions. */
+  slots: HostArray;
   /** Absent where the tokens already lie in their lanes. */
   moves?: { projections: Rearrangement; context: Rearrangement };
 }
@@ -69,15 +71,15 @@ export function packExactly(lengths: number[], heads: number): Packing {
     const { lanes, firstSlots } = fillLanes(own, laneLength);
     const slots = firstSlots.flatMap((first, index) => range(own[index]).map((position) => first + position));
     const [projections, context] = [3 * heads, heads].map((count) => rearrange(slots, [count, lanes, laneLength]));
-    return { owners: markOwners(own, firstSlots, [lanes, laneLength]), moves: { projections, context } };
+    return { ...describeLanes(own, firstSlots, [lanes, laneLength]), moves: { projections, context } };
   });
   return { tiers, starts, tokenCount };
 }
 
 export function packInLanes(lengths: number[], { lanes, laneLength }: Sizes): Packing {
   const { firstSlots } = fillLanes(lengths, laneLength);
-  const owners = markOwners(lengths, firstSlots, [lanes, laneLength]);
-  return { tiers: [{ owners }], starts: firstSlots, tokenCount: lanes * laneLength };
+  const tier = describeLanes(lengths, firstSlots, [lanes, laneLength]);
+  return { tiers: [tier], starts: firstSlots, tokenCount: lanes * laneLength };
 }
 
 /** The least sizes that hold these sequences. */
@@ -116,10 +118,10 @@ function fillLanes(lengths: number[], laneLength: number): { lanes: number; firs
   return { lanes: used.length, firstSlots };
 }
 
-function markOwners(lengths: number[], firstSlots: number[], shape: [number, number]): HostArray {
+function describeLanes(lengths: number[], firstSlots: number[], shape: [number, number]): Tier {
   const owners = new Float32Array(shape[0] * shape[1]).fill(SPARE);
   for (const [sequence, first] of firstSlots.entries()) owners.fill(sequence, first, first + lengths[sequence]);
-  return floats(owners, shape);
+  return { owners: floats(owners, shape), slots: floats(range(shape[1])) };
 }
 
 function rearrange(slots: number[], shape: [number, number, number]): Rearrangement {

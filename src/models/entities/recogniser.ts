@@ -8,8 +8,8 @@ import { inference } from '../../engine/program.ts';
 import type { Architecture } from '../../formats/architecture.ts';
 import type { Tokenizer } from '../../formats/tokenizer.ts';
 import { inferInBatches } from '../encoder/batches.ts';
-import { firstPosition, parameterPrefix } from '../encoder/bert.ts';
 import { Encoder, type EncoderBatch } from '../encoder/encoder.ts';
+import { findFamily } from '../encoder/known-families.ts';
 import type { Sequence, Sizes } from '../encoder/packing.ts';
 import { decodeTags } from './tags.ts';
 
@@ -23,15 +23,12 @@ export class EntityRecogniser {
     this.encoder = new Encoder(declare, architecture);
     this.tokenizer = tokenizer;
     this.tags = tags;
-    const classifier = new Dense(
-      declare,
-      `${parameterPrefix(architecture)}.classifier`,
-      architecture.hidden_size,
-      tags.length,
-    );
-    this.classifyBatch = inference<EncoderBatch>('the entity model', declare.declared, (batch) => [
-      classifier.apply(this.encoder.encode(batch, { dropout: noDropout })),
-    ]);
+    const head = findFamily(architecture).buildTokenHead?.(declare, architecture);
+    const classifier = new Dense(declare, 'classifier', architecture.hidden_size, tags.length);
+    this.classifyBatch = inference<EncoderBatch>('the entity model', declare.declared, (batch) => {
+      const states = this.encoder.encode(batch, { dropout: noDropout });
+      return [classifier.apply(head?.apply(states) ?? states)];
+    });
   }
 
   /** The entities of each sentence, as spans of its words. */
@@ -58,11 +55,11 @@ export class EntityRecogniser {
   /** A sentence that is longer than the model reads is cut between words. */
   private cutWindows(words: string[]): Sequence[] {
     const { architecture } = this.encoder;
-    const { cls, sep } = this.tokenizer;
-    const room = architecture.max_position_embeddings - firstPosition(architecture) - 2;
+    const { opening, sep } = this.tokenizer;
+    const room = findFamily(architecture).findMaxLength(architecture) - opening.length - 1;
     const pieces = words.map((word) => this.tokenizer.encodeWord(word).slice(0, room));
     return groupsWithin(pieces, room, ({ length }) => length).map((group) => {
-      const ids = [cls];
+      const ids = [...opening];
       // A word without pieces, such as a soft hyphen, is read at the piece that follows it.
       const positions = group.map((own) => ids.push(...own) - own.length);
       return { ids: [...ids, sep], positions };

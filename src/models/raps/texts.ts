@@ -47,6 +47,8 @@ export function relationOf(ids: number[]): Text {
 export class TextMaker {
   readonly tokenizer: Tokenizer;
   readonly maxLength: number;
+  /** How many tokens fit between the opening and the last [SEP]. */
+  private readonly room: number;
   private readonly entities: Entities;
   private readonly markers: number[];
   private readonly sentences = new Map<string, Sentence>();
@@ -54,6 +56,7 @@ export class TextMaker {
   constructor(tokenizer: Tokenizer, maxLength: number, entities: Entities = 'markers') {
     this.tokenizer = tokenizer;
     this.maxLength = maxLength;
+    this.room = maxLength - tokenizer.opening.length - 1;
     this.entities = entities;
     this.markers = markerIds(tokenizer, entities);
   }
@@ -79,9 +82,12 @@ export class TextMaker {
       if (word < tokens.length) for (const piece of this.tokenizer.encodeWord(tokens[word])) pieces.push(piece);
     }
 
-    const kept = nearestPositions(pieces.length, markerPositions, this.maxLength - 2);
-    const ids = [this.tokenizer.cls, ...kept.map((position) => pieces[position]), this.tokenizer.sep];
-    const [headOpen, headClose, tailOpen, tailClose] = markerPositions.map((position) => 1 + kept.indexOf(position));
+    const kept = nearestPositions(pieces.length, markerPositions, this.room);
+    const { opening, sep } = this.tokenizer;
+    const ids = [...opening, ...kept.map((position) => pieces[position]), sep];
+    const [headOpen, headClose, tailOpen, tailClose] = markerPositions.map(
+      (position) => opening.length + kept.indexOf(position),
+    );
     const span = (open: number, close: number): number[] => range(close + 1).slice(open);
     const text: Text =
       this.entities !== 'markers'
@@ -95,20 +101,20 @@ export class TextMaker {
    * entities, and is read as a sentence is, so that it has a direction.
    */
   relation({ name, description }: RelationText): Text {
-    const { tokenizer, maxLength } = this;
-    const { cls, sep } = tokenizer;
+    const { tokenizer, room } = this;
+    const { opening, sep } = tokenizer;
     const encode = (text: string): number[] => text.split(/\s+/).flatMap((word) => tokenizer.encodeWord(word));
-    const frame = (opening: number[]): number[] => {
-      const body = description ? [...opening, sep, ...encode(description)] : opening;
-      return [cls, ...body.slice(0, maxLength - 2), sep];
+    const frame = (heading: number[]): number[] => {
+      const body = description ? [...heading, sep, ...encode(description)] : heading;
+      return [...opening, ...body.slice(0, room), sep];
     };
     if (this.entities !== 'brackets') return relationOf(frame(encode(name)));
 
     const [open, close] = this.markers;
     const blank = [open, tokenizer.findId('[MASK]') ?? tokenizer.findId('<mask>') ?? sep, close];
-    const between = encode(name).slice(0, maxLength - 2 - 2 * blank.length);
-    const findBlank = (start: number): number[] => blank.map((_, offset) => start + offset);
-    const halves: Text['halves'] = [findBlank(1), findBlank(1 + blank.length + between.length)];
+    const between = encode(name).slice(0, room - 2 * blank.length);
+    const findBlank = (start: number): number[] => blank.map((_, offset) => opening.length + start + offset);
+    const halves: Text['halves'] = [findBlank(0), findBlank(blank.length + between.length)];
     return { ids: frame([...blank, ...between, ...blank]), halves };
   }
 }
