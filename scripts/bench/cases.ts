@@ -33,9 +33,10 @@ const HUMSET_LENGTH = 100;
 const HUMSET_WORDS = 65;
 const PEER_EPISODES = 2;
 
-const folderOf = async (model: string): Promise<string> => (await resolveModel(model, { weights: true })).folder;
+export const findEncoder = async (model: string): Promise<string> =>
+  (await resolveModel(model, { weights: true })).folder;
 
-function jobOf(
+export function buildJob(
   options: CaseOptions,
   work: Work,
   encoder: string,
@@ -57,7 +58,7 @@ export async function allCases(options: CaseOptions): Promise<Record<string, Cas
 }
 
 async function rapsCases(options: CaseOptions): Promise<Record<string, Case>> {
-  const encoder = await folderOf('google-bert/bert-base-uncased');
+  const encoder = await findEncoder('google-bert/bert-base-uncased');
   const maker = new TextMaker(loadTokenizer(encoder), RAPS_LENGTH);
   const names = await readRelationTexts(options.relations);
   const sets = await Promise.all([options.fewrelTrain, options.fewrelValidation].map((path) => readRelationSet(path)));
@@ -84,7 +85,7 @@ async function rapsCases(options: CaseOptions): Promise<Record<string, Case>> {
     });
   const stepJob = (shots: number, ways = 5): Job => {
     const batches = range(options.rounds + 1).map(() => episodes(train, { ways, shots, queries: 1 }, 4));
-    return jobOf(options, 'raps-step', encoder, { max_length: RAPS_LENGTH, batches });
+    return buildJob(options, 'raps-step', encoder, { max_length: RAPS_LENGTH, batches });
   };
   const plan = { ways: 10, shots: 5, queries: 1, episodes: 10_000, seed: 0 };
 
@@ -92,25 +93,26 @@ async function rapsCases(options: CaseOptions): Promise<Record<string, Case>> {
     raps: {
       name: 'RAPS step, BERT-base, 5-way 1-shot',
       targets: { fixed: 5, longest: 2, sorted: 1.4 },
-      job: stepJob(1),
+      job: () => stepJob(1),
     },
-    'raps-5-shot': { name: 'RAPS step, BERT-base, 5-way 5-shot', targets: { sorted: 1.4 }, job: stepJob(5) },
+    'raps-5-shot': { name: 'RAPS step, BERT-base, 5-way 5-shot', targets: { sorted: 1.4 }, job: () => stepJob(5) },
     // Only the GPU check times this one.
-    'raps-10-way': { name: 'RAPS step, BERT-base, 10-way 5-shot', targets: {}, job: stepJob(5, 10) },
+    'raps-10-way': { name: 'RAPS step, BERT-base, 10-way 5-shot', targets: {}, job: () => stepJob(5, 10) },
     'raps-eval': {
       name: 'RAPS evaluation, 10,000 episodes of 10-way 5-shot',
       targets: { fixed: 150, longest: 50 },
-      job: jobOf(options, 'raps-eval', encoder, {
-        max_length: RAPS_LENGTH,
-        batches: [
-          episodes(validation, { ways: 2, shots: 1, queries: 1 }, 1),
-          episodes(validation, plan, PEER_EPISODES),
-        ],
-        evaluation: {
-          plan,
-          relations: validation.map(({ text, sentences }) => ({ ids: text.ids, sentences: sentences.map(marked) })),
-        },
-      }),
+      job: () =>
+        buildJob(options, 'raps-eval', encoder, {
+          max_length: RAPS_LENGTH,
+          batches: [
+            episodes(validation, { ways: 2, shots: 1, queries: 1 }, 1),
+            episodes(validation, plan, PEER_EPISODES),
+          ],
+          evaluation: {
+            plan,
+            relations: validation.map(({ text, sentences }) => ({ ids: text.ids, sentences: sentences.map(marked) })),
+          },
+        }),
     },
   };
 }
@@ -120,7 +122,7 @@ async function humsetCases(options: CaseOptions): Promise<Record<string, Case>> 
   const rows = new Random('benchmark').sample(read, read.length);
   const categories = names.map((name, column) => ({ name, labels: labelsIn(rows, column) }));
 
-  const large = await folderOf('FacebookAI/xlm-roberta-base');
+  const large = await findEncoder('FacebookAI/xlm-roberta-base');
   const small = await smallEncoder(options.scratch);
   const makers = new Map([large, small].map((folder) => [folder, new RowMaker(loadTokenizer(folder), HUMSET_LENGTH)]));
   function job(work: Work, encoder: string, groups: LabelledRow[][]): Job {
@@ -132,7 +134,7 @@ async function humsetCases(options: CaseOptions): Promise<Record<string, Case>> 
       }),
     );
     const label_counts = categories.map(({ labels }) => labels.length);
-    return jobOf(options, work, encoder, {
+    return buildJob(options, work, encoder, {
       max_length: HUMSET_LENGTH,
       label_counts,
       batches,
@@ -146,39 +148,39 @@ async function humsetCases(options: CaseOptions): Promise<Record<string, Case>> 
     fusion: {
       name: 'Fusion step, XLM-R base',
       targets: { fixed: 8, longest: 5, sorted: 2.5 },
-      job: job('fusion-step', large, batchesOf(rows)),
+      job: () => job('fusion-step', large, batchesOf(rows)),
     },
     'fusion-small': {
       name: 'Fusion step, 6 layers of width 256',
       targets: { fixed: 5, longest: 3, sorted: 2 },
-      job: job('fusion-step', small, batchesOf(rows, 3 * options.rounds)),
+      job: () => job('fusion-step', small, batchesOf(rows, 3 * options.rounds)),
     },
     'fusion-long': {
       name: `Fusion step, XLM-R base, rows of about ${HUMSET_WORDS} words`,
       targets: { fixed: 3, longest: 3, sorted: 2 },
-      job: job('fusion-step', large, batchesOf(joined(rows))),
+      job: () => job('fusion-step', large, batchesOf(joined(rows))),
     },
     adapter: {
       name: 'Adapter step, XLM-R base',
       targets: { longest: 2, sorted: 1.2 },
-      job: job('adapter-step', large, batchesOf(rows)),
+      job: () => job('adapter-step', large, batchesOf(rows)),
     },
     baseline: {
       name: 'Baseline step, XLM-R base',
       targets: { longest: 2, sorted: 1.2 },
-      job: job('baseline-step', large, batchesOf(rows)),
+      job: () => job('baseline-step', large, batchesOf(rows)),
     },
     predict: {
       name: 'Predicting 2,000 rows with a fusion, XLM-R base',
       targets: { longest: 4, sorted: 1.7 },
-      job: job('predict', large, [rows.slice(0, 32), rows.slice(-2000)]),
+      job: () => job('predict', large, [rows.slice(0, 32), rows.slice(-2000)]),
     },
   };
 }
 
 /** XtremeDistil's shape and vocabulary, without weights. */
 async function smallEncoder(scratch: string): Promise<string> {
-  const bert = await folderOf('google-bert/bert-base-uncased');
+  const bert = await findEncoder('google-bert/bert-base-uncased');
   const folder = join(scratch, 'small-encoder');
   mkdirSync(folder, { recursive: true });
   const shape = { num_hidden_layers: 6, hidden_size: 256, num_attention_heads: 8, intermediate_size: 1024 };

@@ -1,5 +1,13 @@
 // What the two sides of the benchmark are given: the same token ids. peer_models.py reads the same file.
-export type Work = 'raps-step' | 'raps-eval' | 'baseline-step' | 'adapter-step' | 'fusion-step' | 'predict';
+export type Work =
+  | 'raps-step'
+  | 'raps-eval'
+  | 'baseline-step'
+  | 'adapter-step'
+  | 'fusion-step'
+  | 'predict'
+  | 'joint-steps'
+  | 'pair-steps';
 export type Padding = 'fixed' | 'longest' | 'sorted';
 
 export interface Marked {
@@ -31,7 +39,9 @@ export interface Job {
   max_length: number;
   label_counts: number[];
   /** The first is a warm-up. */
-  batches: (EpisodeIds[] | RowIds)[];
+  batches: (EpisodeIds[] | RowIds | object[])[];
+  /** Where our side is `train --config recommended`, and each batch is the steps of a short run. */
+  command?: { program: string; settings: string[] };
   /** For `raps-eval`: the whole evaluation, of which the peer's batch is a sample. */
   evaluation?: {
     relations: { ids: number[]; sentences: Marked[] }[];
@@ -44,7 +54,7 @@ export interface Case {
   name: string;
   /** The ratio to reach against each way of padding. Only these are timed. */
   targets: Partial<Record<Padding, number>>;
-  job: Job;
+  job(): Job | Promise<Job>;
 }
 
 /** A worker's answer for one batch. */

@@ -2,9 +2,10 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command, Option } from 'commander';
-import { allCases } from './cases.ts';
+import { allCases, type CaseOptions } from './cases.ts';
 import { chosenCases, type DataOptions, type RaceOptions, withDataOptions, withRaceOptions } from './options.ts';
 import { type Contestants, race, TABLE_HEAD, tableRow } from './race.ts';
+import { recommendedStepCases } from './recommended-steps.ts';
 
 interface Options extends DataOptions, RaceOptions {
   device: 'cpu' | 'cuda' | 'webgpu';
@@ -17,11 +18,11 @@ const command = withRaceOptions(withDataOptions(new Command('npm run bench --'))
 const options = command.opts<Options>();
 
 const contestants: Contestants = {
-  product: (job) => [
+  product: (jobFile, job) => [
     process.execPath,
     ...process.execArgv,
-    join(import.meta.dirname, 'product.ts'),
-    job,
+    join(import.meta.dirname, job.command ? 'command.ts' : 'product.ts'),
+    jobFile,
     options.device,
   ],
   peer: (job, padding) => [options.python, '-m', 'scripts.bench.peer', job, '--padding', padding],
@@ -29,7 +30,8 @@ const contestants: Contestants = {
 
 const scratch = mkdtempSync(join(tmpdir(), 'raps-bench-'));
 try {
-  const cases = await allCases({ ...options, scratch, device: options.device === 'cpu' ? 'cpu' : 'cuda' });
+  const caseOptions: CaseOptions = { ...options, scratch, device: options.device === 'cpu' ? 'cpu' : 'cuda' };
+  const cases = { ...recommendedStepCases(caseOptions), ...(await allCases(caseOptions)) };
   const chosen = chosenCases(cases, command);
   console.log(`${cpus().length} × ${cpus()[0].model}, --device ${options.device}\n\n${TABLE_HEAD}`);
   for (const each of chosen) {

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import torch
 
+from scripts.bench import peer_recommended
 from scripts.bench.peer_models import Job
 from scripts.bench.peer_padding import Padding
 from scripts.bench.peer_works import WORKS, Work
@@ -68,7 +69,7 @@ def main() -> None:
     torch.manual_seed(0)
     torch.set_num_threads(job["threads"])
     padding = Padding(arguments.padding, job["max_length"], arguments.slice_size or CPU_SLICE_SIZE)
-    work = WORKS[job["work"]](job, padding)
+    work = (WORKS | peer_recommended.WORKS)[job["work"]](job, padding)
     if job["device"] == "cuda" and padding.mode == "sorted" and arguments.slice_size is None:
         tune_slice_size(work, job["batches"][0], padding)
         torch.cuda.reset_peak_memory_stats()

@@ -10,7 +10,7 @@ REDUCTION = 16
 
 
 class Job(TypedDict):
-    work: Literal["raps-step", "raps-eval", "baseline-step", "adapter-step", "fusion-step", "predict"]
+    work: str
     encoder: str
     random_weights: bool
     device: Literal["cpu", "cuda"]
@@ -30,6 +30,13 @@ def load(job: Job, auto_class: type, config_changes: dict[str, object], **option
 
 def plain_encoder(job: Job) -> PreTrainedModel:
     return load(job, AutoModel, {}, add_pooling_layer=False).to(job["device"])
+
+
+def load_tuned_layers(job: Job) -> PreTrainedModel:
+    """An encoder whose embeddings are frozen."""
+    encoder = plain_encoder(job)
+    encoder.embeddings.requires_grad_(False)
+    return encoder
 
 
 def baseline_model(job: Job) -> PreTrainedModel:

@@ -7,11 +7,11 @@ import type { Readable, Writable } from 'node:stream';
 import { median, range } from '../../src/collections.ts';
 import { ExplainedError } from '../../src/errors.ts';
 import { writeJson } from '../../src/files.ts';
-import type { Case, EpisodeIds, Padding, Timing } from './job.ts';
+import type { Case, Job, Padding, Timing } from './job.ts';
 
 export interface Contestants {
   /** The commands that start each side, given the job's file. */
-  product(jobFile: string): string[];
+  product(jobFile: string, job: Job): string[];
   peer(jobFile: string, padding: Padding): string[];
 }
 
@@ -60,17 +60,20 @@ class Worker {
 }
 
 /** One peer runs at a time: together they would not fit in memory. */
-export async function race({ job, targets }: Case, contestants: Contestants, scratch: string): Promise<Heat[]> {
+export async function race(row: Case, contestants: Contestants, scratch: string): Promise<Heat[]> {
+  const job = await row.job();
   const jobFile = join(scratch, 'job.json');
   writeJson(jobFile, job);
   const batches = range(job.batches.length).slice(1);
-  const peerScale = job.evaluation ? job.evaluation.plan.episodes / (job.batches[1] as EpisodeIds[]).length : 1;
-  await using product = await Worker.warmedUp(contestants.product(jobFile));
+  // The peer does a sample of an evaluation's episodes, and all the steps of a run, where we give their mean.
+  const { length } = job.batches[1] as object[];
+  const peerScale = job.evaluation || job.command ? (job.evaluation?.plan.episodes ?? 1) / length : 1;
+  await using product = await Worker.warmedUp(contestants.product(jobFile, job));
   // Work that takes minutes has a single batch, which the product does once.
   const only = batches.length === 1 ? await product.time(1) : undefined;
 
   const heats: Heat[] = [];
-  for (const padding of Object.keys(targets) as Padding[]) {
+  for (const padding of Object.keys(row.targets) as Padding[]) {
     await using peer = await Worker.warmedUp(contestants.peer(jobFile, padding));
     const pairs: [Timing, Timing][] = [];
     for (const batch of batches) {

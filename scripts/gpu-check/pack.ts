@@ -93,7 +93,7 @@ async function addInputs(folder: string, options: DataOptions): Promise<void> {
   const cases = await allCases({ ...options, rounds: PEER_BATCHES, scratch: scratch.path, device: 'cuda' });
   mkdirSync(join(folder, 'jobs'));
   for (const key of Object.keys(GPU_CASES)) {
-    const { job } = cases[key];
+    const job = await cases[key].job();
     const encoder = join('encoders', JSON.parse(readFileSync(join(job.encoder, 'config.json'), 'utf8')).model_type);
     for (const file of globSync('{config,tokenizer*}.json', { cwd: job.encoder }))
       copy(join(job.encoder, file), folder, join(encoder, file));
