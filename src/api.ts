@@ -8,7 +8,7 @@ import { UserError } from './errors.ts';
 import { relationTextsIn } from './experiments/raps/data.ts';
 import { createNameFinder, loadEntityModel } from './inference/entity-finders.ts';
 import { classify, encodeSupport, loadExtractor, type Sought } from './inference/relation-classifier.ts';
-import { chooseModel, LoadedModel } from './inference/saved-model.ts';
+import { findModel, LoadedModel } from './inference/saved-model.ts';
 import { tagRows } from './inference/tagging.ts';
 import { TripleFinder } from './inference/triples.ts';
 import type { Extraction, RelationPrediction, Tags, Triple } from './predictions.ts';
@@ -19,6 +19,8 @@ export { UserError };
 export interface LoadOptions {
   /** The first model that a process loads settles the device for all. */
   device?: 'auto' | 'cuda' | 'webgpu' | 'cpu' | 'wasm';
+  /** Computes in 8 bits on a CPU: about twice as fast, and slightly less exact. */
+  int8?: boolean;
 }
 
 export interface TaggerOptions extends LoadOptions {
@@ -102,12 +104,12 @@ export interface RelationExtractor {
   close(): void;
 }
 
-/** Loads the run folder of `humset train` or `humset fuse`. */
+/** Loads the run folder of `humset train` or `humset fuse`, or an exported folder. */
 export async function loadTagger(
   run: string,
-  { model, encoder, device = 'auto' }: TaggerOptions = {},
+  { model, encoder, device = 'auto', int8 }: TaggerOptions = {},
 ): Promise<Tagger> {
-  const loaded = await LoadedModel.load(chooseModel({ run, model, encoder }), device);
+  const loaded = await LoadedModel.load(findModel({ run, model, encoder, int8 }), device);
   return {
     tag: async (texts) =>
       tagRows(
@@ -119,17 +121,17 @@ export async function loadTagger(
 }
 
 /**
- * Loads the run folder of `raps train`. `support` is a few examples of each relation, or a file of them. With an empty
- * list, the relations are those of `options.relations`.
+ * Loads the run folder of `raps train`, or an exported folder. `support` is a few examples of each relation, or a file
+ * of them. With an empty list, the relations are those of `options.relations`.
  */
 export async function loadRelationClassifier(
   run: string,
   support: Example[] | string,
-  { device = 'auto', relations, alwaysAnswer }: ClassifierOptions = {},
+  { device = 'auto', int8, relations, alwaysAnswer }: ClassifierOptions = {},
 ): Promise<RelationClassifier> {
   const sought = await gatherSought(support, relations);
   using stack = new DisposableStack();
-  const extractor = stack.use(await loadExtractor({ run, device }));
+  const extractor = stack.use(await loadExtractor({ run, device, int8 }));
   const encoded = await encodeSupport(extractor, sought, alwaysAnswer);
   const owned = stack.move();
   return {
@@ -149,7 +151,7 @@ export async function loadRelationClassifier(
 export async function loadRelationExtractor(
   run: string,
   support: Example[] | string,
-  { device = 'auto', relations, names, entityModel }: ExtractorOptions = {},
+  { device = 'auto', int8, relations, names, entityModel }: ExtractorOptions = {},
 ): Promise<RelationExtractor> {
   if (names && entityModel) throw new UserError('Give names or entityModel, not both.');
   const sought = await gatherSought(support, relations);
@@ -158,7 +160,7 @@ export async function loadRelationExtractor(
       ? await readNames(names)
       : names?.map((name) => (typeof name === 'string' ? { name } : name));
   using stack = new DisposableStack();
-  const extractor = stack.use(await loadExtractor({ run, device }));
+  const extractor = stack.use(await loadExtractor({ run, device, int8 }));
   const chosen = entityModel
     ? await loadEntityModel(entityModel)
     : listed && createNameFinder('the list of names', listed);

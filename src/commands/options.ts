@@ -33,8 +33,12 @@ export function withCompileOptions(command: Command): Command {
     });
 }
 
-export function runOption(): Option {
-  return new Option('--run <dir>', 'the run folder').makeOptionMandatory();
+export function runOption(description = 'the run folder'): Option {
+  return new Option('--run <dir>', description).makeOptionMandatory();
+}
+
+export function int8Option(): Option {
+  return new Option('--int8', 'compute in 8 bits on a CPU: about twice as fast, and slightly less exact');
 }
 
 export function jsonOption(): Option {

@@ -15,11 +15,13 @@ export function setupCommand(): Command {
     .action(async (options: Options) => {
       const { installNative } = await import('../engine/native/install.ts');
       const { hasNvidiaGpu } = await import('../engine/nvidia.ts');
+      const { installOnnxRuntime } = await import('../engine/onnx/install.ts');
       const { chooseCudaPlugin, installPlugin } = await import('../engine/xla/plugins.ts');
       const { findDawn } = await import('../engine/webgpu/dawn.ts');
       const { cuda = process.platform === 'linux' && hasNvidiaGpu(), compile = cuda } = options;
       await print(`The native backend is in ${await installNative({ cuda: cuda && !compile, retry: true })}`);
       if (compile) await print(`XLA is in ${await installPlugin(cuda ? chooseCudaPlugin() : 'cpu', { retry: true })}`);
+      await installOnnxRuntime();
       // Any other GPU is tried through WebGPU, and that should not need the network later.
       if (!cuda) await findDawn();
     });

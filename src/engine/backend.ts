@@ -44,6 +44,8 @@ export interface Standardised {
 /** A place that holds a tensor from one call of a program to the next, such as a parameter. */
 export interface Slot {
   value: Tensor;
+  /** For a matrix of weights: whether ONNX graphs hold it in 8 bits. */
+  int8?: boolean;
 }
 
 /** A function of arrays. It may read and replace the values of its slots. */
@@ -109,8 +111,15 @@ export interface Backend {
   adamUpdate(state: AdamState, gradient: Tensor, scalars: AdamScalars): AdamState;
 }
 
-/** Runs a program elsewhere than on the backend, or gives undefined where that would not pay. */
-export type Offload = (program: Program, input: unknown) => Promise<Float32Array[] | undefined>;
+/** A faster place than the backend for inference, which takes a moment to start. */
+export interface Offload {
+  /** How many batches keep it busy. */
+  readonly batchesAtOnce: number;
+  /** Says that there is enough work to repay the start, until the result is disposed of. */
+  openLargeJob(): Disposable;
+  /** Gives undefined where the backend should do the work. */
+  run(program: Program, input: unknown): Promise<Float32Array[] | undefined>;
+}
 
 /** A process has one backend. Passing it to every function would bury the equations. */
 export let backend: Backend;

@@ -9,6 +9,7 @@ import { installNative } from './native/install.ts';
 import { loadNative } from './native/load.ts';
 import { TENSORFLOW_VERSION, TFJS_NODE_VERSION } from './native/target.ts';
 import { describeNvidiaGpu, hasNvidiaGpu, nvidiaGpus } from './nvidia.ts';
+import { OnnxOffload } from './onnx/offload.ts';
 import { type Adapter, probeAdapter } from './webgpu/probe.ts';
 import { XlaBackend } from './xla/backend.ts';
 import type { Options } from './xla/pjrt.ts';
@@ -131,7 +132,7 @@ async function startNative(device: 'cuda' | 'cpu'): Promise<Started> {
   const useGpu = device === 'cuda';
   const native = new NativeBackend(loadNative(await installNative({ cuda: useGpu }), { useGpu }));
   if (useGpu && native.runsOnHost) throw new UserError(`TensorFlow cannot use the NVIDIA GPU. ${CHECK_THE_CARD}`);
-  useBackend(native);
+  useBackend(native, useGpu ? undefined : new OnnxOffload());
   return { backend: 'tensorflow', device, versions: { ...tfjsVersions(), tensorflow: TENSORFLOW_VERSION } };
 }
 

@@ -86,6 +86,13 @@ export function fromFile(file: TensorFile): WeightSource {
   return source;
 }
 
+/** A large table is kept on disk or in shards, unless it must be `whole`, as for an export. */
+export type Tables = 'lean' | 'whole';
+
+export function withTables(tables: Tables, source: WeightSource): WeightSource {
+  return tables === 'whole' ? (...wanted) => source(...wanted) : source;
+}
+
 /** How a model asks for a parameter, without knowing where it comes from or whether it trains. */
 export interface Declare {
   (names: string | string[], shape: number[], initialiser: Initialiser, options?: ParameterOptions): Parameter;

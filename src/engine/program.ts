@@ -42,7 +42,7 @@ export function inference<Input>(
   compute: (input: OnDevice<Input>) => Tensor[],
 ): (input: Input) => Promise<Float32Array[]> {
   const run = program(name, slots, compute);
-  return async (input) => (await offload?.({ name, slots, compute }, input)) ?? readResults(run(input));
+  return async (input) => (await offload?.run({ name, slots, compute }, input)) ?? readResults(run(input));
 }
 
 /** Brings the results of a program to the host, and frees them. */

@@ -26,24 +26,29 @@ export function isSafetensors(fileStart: Buffer): boolean {
 
 export function openSafetensors(path: string): TensorFile {
   const file = new FileBytes(path);
+  return tensorFile(file, locateTensors(file));
+}
+
+export function locateTensors(file: FileBytes): Map<string, StoredTensor> {
   const start = file.start(LENGTH_BYTES + 1);
   if (!isSafetensors(start)) throw file.damaged('it does not start with a safetensors header');
   const dataStart = LENGTH_BYTES + Number(start.readBigUInt64LE());
   const { __metadata__, ...entries } = readHeader(file, dataStart);
   const tensors = new Map(Object.entries(entries).map(([name, entry]) => [name, locate(file, name, entry, dataStart)]));
   requireExactFit(file, tensors, dataStart);
-  return tensorFile(file, tensors);
+  return tensors;
 }
 
-/** Writes float32 tensors in the order of `shapes`, holding one piece of one in memory at a time. */
+/** Writes tensors in the order of `shapes`, holding one piece of one in memory at a time. */
 export async function writeSafetensors(
   path: string,
   shapes: ReadonlyMap<string, number[]>,
-  readPieces: (name: string) => AsyncIterable<Float32Array> | Float32Array[],
+  readPieces: (name: string) => AsyncIterable<Float32Array | Int8Array> | Float32Array[],
+  getType: (name: string) => ElementType = () => 'F32',
 ): Promise<void> {
   const file = await open(path, 'w');
   try {
-    await file.appendFile(encodeHeader(shapes));
+    await file.appendFile(encodeHeader(shapes, getType));
     for (const [name, shape] of shapes) {
       let written = 0;
       for await (const values of readPieces(name)) {
@@ -102,12 +107,12 @@ function byteLength({ type, shape }: Pick<StoredTensor, 'type' | 'shape'>): numb
   return elementCount(shape) * ELEMENT_BYTES[type];
 }
 
-function encodeHeader(shapes: ReadonlyMap<string, number[]>): Buffer {
+function encodeHeader(shapes: ReadonlyMap<string, number[]>, getType: (name: string) => ElementType): Buffer {
   const header: Record<string, unknown> = { __metadata__: { format: 'pt' } };
   let start = 0;
   for (const [name, shape] of shapes) {
-    const end = start + byteLength({ type: 'F32', shape });
-    header[name] = { dtype: 'F32', shape, data_offsets: [start, end] };
+    const end = start + byteLength({ type: getType(name), shape });
+    header[name] = { dtype: getType(name), shape, data_offsets: [start, end] };
     start = end;
   }
   const json = JSON.stringify(header);

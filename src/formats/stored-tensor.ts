@@ -1,5 +1,6 @@
 import { UserError } from '../errors.ts';
 import type { FileBytes } from './file-bytes.ts';
+import { dequantise, ROW_SCALES } from './quantisation.ts';
 import type { HostTensor, RowRange, TensorFile } from './tensor-file.ts';
 
 /** The size of each element type, under its safetensors name. */
@@ -45,23 +46,23 @@ export function span({ shape, strides }: Pick<StoredTensor, 'shape' | 'strides'>
   return shape.reduce((sum, length, axis) => sum + (length - 1) * strides[axis], 1);
 }
 
-/** Leaves out tensors that are not floating-point. */
+/** Leaves out tensors that are not floating-point, except for matrices of 8 bits that have scales. */
 export function tensorFile(file: FileBytes, tensors: ReadonlyMap<string, StoredTensor>): TensorFile {
-  const floats = [...tensors].filter(([, { type }]) => isFloat(type));
-  return {
-    path: file.path,
-    shapes: new Map(floats.map(([name, { shape }]) => [name, shape])),
-    read(name: string, rows?: RowRange): HostTensor {
-      const whole = tensors.get(name);
-      const decode = whole && FLOAT_DECODERS[whole.type];
-      if (!decode) {
-        throw new UserError(`${file.path} has no floating-point tensor "${name}". Check that it is the right file.`);
-      }
-      const tensor = rows ? selectRows(whole, rows) : whole;
-      const stored = decode(file.read(tensor.position, span(tensor) * ELEMENT_BYTES[tensor.type]));
-      return { shape: [...tensor.shape], data: inRowMajorOrder(stored, tensor) };
-    },
-  };
+  const isQuantised = (name: string): boolean => tensors.get(name)?.type === 'I8' && tensors.has(name + ROW_SCALES);
+  function read(name: string, rows?: RowRange): HostTensor {
+    const whole = tensors.get(name);
+    const decode = isQuantised(name)
+      ? (bytes: ArrayBuffer) => dequantise({ values: new Int8Array(bytes), scales: read(name + ROW_SCALES, rows).data })
+      : whole && FLOAT_DECODERS[whole.type];
+    if (!whole || !decode) {
+      throw new UserError(`${file.path} has no floating-point tensor "${name}". Check that it is the right file.`);
+    }
+    const tensor = rows ? selectRows(whole, rows) : whole;
+    const stored = decode(file.read(tensor.position, span(tensor) * ELEMENT_BYTES[tensor.type]));
+    return { shape: [...tensor.shape], data: inRowMajorOrder(stored, tensor) };
+  }
+  const readable = [...tensors].filter(([name, { type }]) => isFloat(type) || isQuantised(name));
+  return { path: file.path, shapes: new Map(readable.map(([name, { shape }]) => [name, shape])), read };
 }
 
 function selectRows({ type, shape, strides, position }: StoredTensor, { start, count }: RowRange): StoredTensor {

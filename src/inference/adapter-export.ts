@@ -11,6 +11,7 @@ export interface ExportRequest extends ModelRequest {
   out: string;
 }
 
+const ANY_MODEL = 'Any model can be exported with --format onnx.';
 const EXPORTED: ModelName[] = ['adapters', 'single', 'multi'];
 
 /** Writes a model as the Python `adapters` library saves it, and gives its name. */
@@ -18,10 +19,12 @@ export async function exportModel(request: ExportRequest): Promise<ModelName> {
   const { out } = request;
   const { name, parts } = chooseModel(request, EXPORTED);
   if (name === 'baseline') {
-    throw new UserError(`A baseline has no adapters to export. transformers loads ${parts[0].folder} as it is.`);
+    throw new UserError(
+      `A baseline has no adapters to export. transformers loads ${parts[0].folder} as it is. ${ANY_MODEL}`,
+    );
   }
   if (!EXPORTED.includes(name)) {
-    throw new UserError(`The adapters library has no "${name}" model. It loads: ${EXPORTED.join(', ')}.`);
+    throw new UserError(`The adapters library has no "${name}" model. It loads: ${EXPORTED.join(', ')}. ${ANY_MODEL}`);
   }
   if (namesInOutput(out).length > 0) throw new UserError(`${out} is not empty. Choose another folder with --out.`);
 

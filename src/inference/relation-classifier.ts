@@ -4,7 +4,9 @@ import type { InstanceReading } from '../config/reading.ts';
 import type { Answered } from '../data/prediction-files.ts';
 import { type QueryTally, readQueries } from '../data/queries.ts';
 import { type RelationSet, type RelationText, readRelationSet } from '../data/relations.ts';
-import { type DeviceChoice, startEngine } from '../engine/devices.ts';
+import type { DeviceChoice } from '../engine/devices.ts';
+import { startForInference, useInt8 } from '../engine/onnx/int8.ts';
+import { fromFile, type Tables, withTables } from '../engine/parameters.ts';
 import { UserError } from '../errors.ts';
 import { relationTextsIn } from '../experiments/raps/data.ts';
 import { Extractor } from '../experiments/raps/extractor.ts';
@@ -14,13 +16,16 @@ import { SupportSet } from '../models/raps/support-set.ts';
 import type { Text } from '../models/raps/texts.ts';
 import type { RelationPrediction } from '../predictions.ts';
 import { notice } from '../progress.ts';
-import { bestModel } from '../training/checkpoints.ts';
+import { bestModel, type SavedModel } from '../training/checkpoints.ts';
 import { requireMetrics } from '../training/run-folder.ts';
+import { openExported } from './exported-folder.ts';
 
 export interface Request {
   run: string;
   relations?: string;
   device: DeviceChoice;
+  /** Runs the model with weights of 8 bits. */
+  int8?: boolean;
 }
 
 export interface SupportRequest extends Request {
@@ -127,10 +132,19 @@ export async function classify(
   }));
 }
 
-export async function loadExtractor({ run, device }: Request): Promise<Extractor> {
+/** `run` may also be an exported folder. */
+export async function loadExtractor({ run, device, int8 }: Request, tables: Tables = 'lean'): Promise<Extractor> {
+  const exported = openExported(run, 'raps');
+  const { folder, weights } = exported ? { folder: run, weights: exported.weights } : findBestModel(run);
+  await startForInference(device, int8);
+  const extractor = Extractor.saved(folder, withTables(tables, fromFile(weights)));
+  if (int8 || exported?.manifest.int8) useInt8(extractor.model.weights);
+  return extractor;
+}
+
+function findBestModel(run: string): SavedModel {
   const { status } = requireMetrics(run, 'raps');
-  const { folder, weights } = bestModel(run);
+  const model = bestModel(run);
   if (status !== 'finished') notice(`${run} has not finished training: using its best model so far.`);
-  await startEngine(device);
-  return Extractor.saved(folder, weights);
+  return model;
 }

@@ -61,6 +61,8 @@ export async function evaluateEpisodes(request: EvaluationRequest): Promise<Eval
 
 /** Gives each row of the file the answer that `predict` would. */
 export async function evaluateSupport(request: EvaluationRequest): Promise<Evaluation<SupportScore>> {
+  // An exported folder does not say which rows it has trained on.
+  requireMetrics(request.run, 'raps');
   const sought = await readSought(request);
   const ids = [...(sought.examples?.instances ?? new Map(sought.texts)).keys()];
   const rows = labelRows(request.data, await readTestSet(request), sought, ids);

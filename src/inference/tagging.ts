@@ -16,7 +16,7 @@ import type { Tokens } from '../models/adapters/tagger.ts';
 import type { Watch } from '../models/encoder/batches.ts';
 import type { Tags } from '../predictions.ts';
 import { notice } from '../progress.ts';
-import { chooseModel, LoadedModel, type ModelRequest } from './saved-model.ts';
+import { chooseModel, findModel, LoadedModel, type ModelRequest } from './saved-model.ts';
 
 export interface TaggingRequest extends ModelRequest {
   device: DeviceChoice;
@@ -78,7 +78,7 @@ export async function evaluateHumset(
 }
 
 export async function* predictHumset(request: PredictionRequest): AsyncGenerator<Answered<Tags>> {
-  const chosen = chooseModel(request);
+  const chosen = findModel(request);
   using model = await LoadedModel.load(chosen, request.device);
   async function* tokenised(): AsyncGenerator<TextRow & { passages: Tokens[] }> {
     const options = { text: request.text, likelyText: chosen.parts[0].description.text, ...request.reading };

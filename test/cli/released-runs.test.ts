@@ -1,8 +1,7 @@
-// Run folders that release 0.1.0 wrote, with its predictions. scripts/fixtures/released-runs.ts makes them.
+// Run folders that release 0.1.0 wrote still predict, resume and report.
 import { cpSync, globSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { writeFileSync } from 'atomically';
-import { unzipSync } from 'fflate';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { loadRelationClassifier, loadTagger } from '../../src/api.ts';
@@ -13,10 +12,9 @@ import { trainHumset } from '../../src/experiments/humset/train.ts';
 import { trainRaps } from '../../src/experiments/raps/train.ts';
 import { hashFile, writeJson } from '../../src/files.ts';
 import { historyOf, jsonIn, scratchFolder, succeed } from '../support/cli.ts';
+import { nearly, released, unpackReleasedRuns } from '../support/released-runs.ts';
 
 const scratch = scratchFolder();
-const files = unzipSync(readFileSync(join(import.meta.dirname, '../fixtures/released-runs.zip')));
-const released = JSON.parse(Buffer.from(files['predictions.json']).toString());
 const STEPS = 30;
 
 /** Each tagger's stage that was stopped, and the settings that select it. */
@@ -33,20 +31,8 @@ const TAGGERS = [
 
 beforeAll(() => {
   vi.spyOn(process.stderr, 'write').mockReturnValue(true);
-  for (const [path, content] of Object.entries(files)) {
-    // Only the configs are told of the move. The models must find their encoder by themselves.
-    const moved = path.endsWith('.yaml') ? Buffer.from(content).toString().replaceAll('/released', scratch()) : content;
-    writeFileSync(scratch(path), moved, { fsync: false });
-  }
+  unpackReleasedRuns(scratch());
 });
-
-/** Matches a value whose numbers are each within 1e-5. */
-function nearly(value: unknown): unknown {
-  if (typeof value === 'number') return expect.closeTo(value, -Math.log10(2e-5));
-  if (Array.isArray(value)) return value.map(nearly);
-  if (typeof value !== 'object' || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, nearly(item)]));
-}
 
 async function expectResumed(run: string, resume: () => Promise<unknown>): Promise<void> {
   const before = historyOf(run);

@@ -56,6 +56,7 @@ function tagger(architecture, weights, model, kind = 'pfeiffer') {
     fusion: weights,
   });
   return {
+    tagger: built,
     parameters: built.parameters,
     objective: built.objective(recipe.loss === 'positive-weights' ? categories.map(() => [1, 2]) : undefined),
     items: [4, 9, 5].map((length) => ({ ids: ids(length), targets: categories.map(() => [length % 2, 1]) })),

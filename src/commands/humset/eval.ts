@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { Command } from 'commander';
 import type { EvaluationRequest } from '../../inference/tagging.ts';
-import { deviceOption, jsonOption, type ResultOptions, runOption } from '../options.ts';
+import { deviceOption, int8Option, jsonOption, type ResultOptions, runOption } from '../options.ts';
 import { print, printJson } from '../output.ts';
 import { parseLabelReading, type ReadingOptions, withReadingOptions } from '../reading-options.ts';
 import { encoderOption, modelOption, textOption } from './model-options.ts';
@@ -14,6 +14,7 @@ export const evalCommand: Command = withReadingOptions(new Command('eval'))
   .addOption(modelOption())
   .addOption(encoderOption())
   .addOption(textOption())
+  .addOption(int8Option())
   .addOption(deviceOption())
   .addOption(jsonOption())
   .action(async (options: EvaluationRequest & ResultOptions & ReadingOptions) => {

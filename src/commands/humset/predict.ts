@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import type { PredictionRequest } from '../../inference/tagging.ts';
-import { deviceOption, runOption } from '../options.ts';
+import { deviceOption, int8Option, runOption } from '../options.ts';
 import { parseLabelReading, type ReadingOptions, withReadingOptions } from '../reading-options.ts';
 import { type PredictionOptions, withPredictionOptions, writePredictions } from '../write-predictions.ts';
 import { encoderOption, modelOption, textOption } from './model-options.ts';
@@ -9,13 +9,14 @@ import { LabelTally, listTagCells, readInputAgain } from './tag-output.ts';
 export const predictCommand: Command = withPredictionOptions(
   withReadingOptions(new Command('predict'))
     .description('tag each row of a file, keeping its columns, or each passage of documents')
-    .addOption(runOption())
+    .addOption(runOption('the run folder, or an exported one'))
     .requiredOption('--input <file>', 'rows of text, a report, a folder of reports, or - for stdin'),
 )
   .option('--explain', 'add the words behind each label; this takes a pass for each word')
   .addOption(modelOption())
   .addOption(encoderOption())
   .addOption(textOption())
+  .addOption(int8Option())
   .addOption(deviceOption())
   .action(async (options: PredictionRequest & PredictionOptions & ReadingOptions) => {
     const { predictHumset } = await import('../../inference/tagging.ts');

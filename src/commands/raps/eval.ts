@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { Command, Option } from 'commander';
 import type { EvaluationRequest } from '../../inference/relation-scores.ts';
-import { deviceOption, jsonOption, type ResultOptions, runOption, wholeNumber } from '../options.ts';
+import { deviceOption, int8Option, jsonOption, type ResultOptions, runOption, wholeNumber } from '../options.ts';
 import { print, printJson } from '../output.ts';
 import { parseInstanceReading, type ReadingOptions, withReadingOptions } from '../reading-options.ts';
 
@@ -27,6 +27,7 @@ export const evalCommand: Command = withReadingOptions(new Command('eval'))
   .option('--shots <k>', 'support instances for each relation, or 0 (default: as in training)', wholeNumber(0))
   .option('--episodes <e>', 'episodes to draw (default: as in validation)', wholeNumber(2, 1_000_000))
   .option('--include-trained', 'score the rows that the model has trained on as well')
+  .addOption(int8Option())
   .addOption(deviceOption())
   .addOption(jsonOption())
   .action(async (options: EvalOptions) => {

@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { ExtractionRequest } from '../../inference/extraction.ts';
-import { deviceOption, runOption } from '../options.ts';
+import { deviceOption, int8Option, runOption } from '../options.ts';
 import { parseInstanceReading, type ReadingOptions, withReadingOptions } from '../reading-options.ts';
 import { type PredictionOptions, withPredictionOptions, writePredictions } from '../write-predictions.ts';
 import { withSupportOptions } from './support-options.ts';
@@ -8,7 +8,7 @@ import { withSupportOptions } from './support-options.ts';
 export const extractCommand: Command = withPredictionOptions(
   withSupportOptions(withReadingOptions(new Command('extract')))
     .description('find entities in plain text, and write the relations between them as triples')
-    .addOption(runOption())
+    .addOption(runOption('the run folder, or an exported one'))
     .requiredOption('--input <file>', 'a document, a folder of documents, rows of text, or - for stdin'),
 )
   .option('--text <column>', 'the column of --input that holds the text')
@@ -17,6 +17,7 @@ export const extractCommand: Command = withPredictionOptions(
     new Option('--entity-model <id>', 'a hub id or a folder (default: dslim/bert-base-NER)').conflicts('names'),
   )
   .option('--min-score <p>', 'leave out triples with a lower score', parseProbability)
+  .addOption(int8Option())
   .addOption(deviceOption())
   .action(async (options: ExtractionRequest & PredictionOptions & ReadingOptions) => {
     const { extractTriples } = await import('../../inference/extraction.ts');

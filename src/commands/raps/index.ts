@@ -2,6 +2,7 @@ import { runProgram } from '../run-program.ts';
 import { rapsCheckCommand } from './check.ts';
 import { demoCommand } from './demo.ts';
 import { evalCommand } from './eval.ts';
+import { exportCommand } from './export.ts';
 import { extractCommand } from './extract.ts';
 import { predictCommand } from './predict.ts';
 import { submitCommand } from './submit.ts';
@@ -15,4 +16,5 @@ await runProgram('raps', 'Few-shot relation extraction with RAPS', [
   predictCommand,
   extractCommand,
   submitCommand,
+  exportCommand,
 ]);

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import type { Row } from '../../data/columns.ts';
 import type { PredictionRequest, RowPrediction } from '../../inference/relation-classifier.ts';
-import { deviceOption, runOption } from '../options.ts';
+import { deviceOption, int8Option, runOption } from '../options.ts';
 import { parseInstanceReading, type ReadingOptions, withReadingOptions } from '../reading-options.ts';
 import { type PredictionOptions, withPredictionOptions, writePredictions } from '../write-predictions.ts';
 import { withSupportOptions } from './support-options.ts';
@@ -9,10 +9,11 @@ import { withSupportOptions } from './support-options.ts';
 export const predictCommand: Command = withPredictionOptions(
   withSupportOptions(withReadingOptions(new Command('predict')))
     .description('give each instance one of the relations of a support set, keeping its columns')
-    .addOption(runOption())
+    .addOption(runOption('the run folder, or an exported one'))
     .requiredOption('--input <file>', 'the instances to classify, or - for stdin'),
 )
   .option('--always-answer', 'pick a relation even where the model would answer "none"')
+  .addOption(int8Option())
   .addOption(deviceOption())
   .action(async (options: PredictionRequest & PredictionOptions & ReadingOptions) => {
     const { predictRaps } = await import('../../inference/relation-classifier.ts');

@@ -2,11 +2,10 @@ import { join } from 'node:path';
 import { rapsModelSchema } from '../../config/raps.ts';
 import { labelKey } from '../../data/labels.ts';
 import { nameAfterId, type RelationSet, type RelationText } from '../../data/relations.ts';
-import { fromFile, fromSeed, ParameterSet, type WeightSource } from '../../engine/parameters.ts';
+import { fromSeed, ParameterSet, type WeightSource } from '../../engine/parameters.ts';
 import { UserError } from '../../errors.ts';
 import { readJson, writeJson } from '../../files.ts';
 import type { Architecture } from '../../formats/architecture.ts';
-import type { TensorFile } from '../../formats/tensor-file.ts';
 import { loadTokenizer, type Tokenizer } from '../../formats/tokenizer.ts';
 import { Encoder } from '../../models/encoder/encoder.ts';
 import { nameWordTable } from '../../models/encoder/known-families.ts';
@@ -72,9 +71,8 @@ export class Extractor implements Disposable {
     return { ...settings, model: rapsModelSchema.parse(settings.model) };
   }
 
-  static saved(folder: string, weights: TensorFile): Extractor {
+  static saved(folder: string, source: WeightSource): Extractor {
     const settings = Extractor.settingsIn(folder);
-    const source = fromFile(weights);
     return new Extractor(settings, readArchitecture(folder), loadTokenizer(folder), {
       encoder: source,
       matcher: source,

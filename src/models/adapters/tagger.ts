@@ -138,7 +138,7 @@ export class Tagger implements Disposable {
     return builders[this.recipe.head]();
   }
 
-  private get readsEveryToken(): boolean {
+  get readsEveryToken(): boolean {
     return this.heads.some((head) => head.readsEveryToken);
   }
 

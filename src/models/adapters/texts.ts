@@ -7,11 +7,14 @@ const OVERLAP = 0.25;
 
 export class TextMaker {
   readonly tokenizer: Tokenizer;
-  private readonly room: number;
+  /** The most tokens of a text in one passage, and how far apart passages start. */
+  readonly room: number;
+  readonly stride: number;
 
   constructor(tokenizer: Tokenizer, maxLength: number) {
     this.tokenizer = tokenizer;
     this.room = maxLength - tokenizer.opening.length - 1;
+    this.stride = Math.ceil(this.room * (1 - OVERLAP));
   }
 
   /** As much of the start as fits: what training reads, as in the HumSet paper. */
@@ -24,7 +27,7 @@ export class TextMaker {
     const pieces = this.tokenizer.encode(text);
     if (pieces.length === 0) return [];
     const lastStart = Math.max(0, pieces.length - this.room);
-    const stride = Math.ceil(this.room * (1 - OVERLAP));
+    const { stride } = this;
     return range(Math.ceil(lastStart / stride) + 1).map((index) =>
       this.passageAt(pieces, Math.min(index * stride, lastStart)),
     );

@@ -1,11 +1,13 @@
 // Cuts any number of texts into batches for inference.
-import { groupsWithin } from '../../collections.ts';
-import { backend } from '../../engine/backend.ts';
+import { groupsWithin, range } from '../../collections.ts';
+import { backend, offload } from '../../engine/backend.ts';
 import { Progress, yieldToSignals } from '../../progress.ts';
-import { chooseLaneLength, fits, measure, type Sequence, type Sizes } from './packing.ts';
+import { chooseLaneLength, countTokens, findTierLimits, fits, measure, type Sequence, type Sizes } from './packing.ts';
 
 /** Large enough for a CPU's matrix products to reach full speed, and small enough for activations to stay in cache. */
 const BATCH_TOKENS = 2048;
+/** From this many tokens, an offload saves more time than it takes to start. */
+const LARGE_JOB_TOKENS = 8192;
 /** The one size of a compiled batch. */
 const PADDED = { slots: 4096, texts: 256, rows: 1024 };
 
@@ -26,18 +28,32 @@ export async function inferInBatches<Text, Result>(
   const sizes = backend.compile && choosePadding(distinct);
   const results = new Map<Text, Result>();
   using progress = label ? new Progress(label, distinct.length, 'texts') : undefined;
-  for (const group of sizes ? groupToFit(distinct, sizes) : groupByLength(distinct)) {
-    await yieldToSignals(signal);
-    const batch = group.map(({ text }) => text);
-    for (const [index, result] of (await infer(batch, sizes)).entries()) results.set(batch[index], result);
-    progress?.update(results.size);
+  const helper = countTokens(distinct) >= LARGE_JOB_TOKENS ? offload : undefined;
+  using _job = helper?.openLargeJob();
+  const groups = sizes ? groupToFit(distinct, sizes) : groupByLength(distinct);
+  async function takeBatches(): Promise<void> {
+    for (const group of groups) {
+      await yieldToSignals(signal);
+      const batch = group.map(({ text }) => text);
+      for (const [index, result] of (await infer(batch, sizes)).entries()) results.set(batch[index], result);
+      progress?.update(results.size);
+    }
   }
+  // A failure ends the generator for all. The batches under way must finish before the caller frees the model.
+  const takers = range(helper?.batchesAtOnce ?? 1).map(takeBatches);
+  await Promise.allSettled(takers);
+  await Promise.all(takers);
   return texts.map((text) => results.get(text) as Result);
 }
 
-function groupByLength<Item extends Sequence>(sequences: Item[]): Item[][] {
+/** Each group makes a single tier, so that one ONNX graph serves them all. */
+function* groupByLength<Item extends Sequence>(sequences: Item[]): Generator<Item[]> {
   const longestFirst = sequences.toSorted((a, b) => b.ids.length - a.ids.length);
-  return groupsWithin(longestFirst, BATCH_TOKENS, ({ ids }) => ids.length);
+  for (const group of groupsWithin(longestFirst, BATCH_TOKENS, ({ ids }) => ids.length)) {
+    const [, cut] = findTierLimits(group.map(({ ids }) => ids.length));
+    if (cut === undefined) yield group;
+    else for (const part of Map.groupBy(group, ({ ids }) => ids.length > cut).values()) yield* groupByLength(part);
+  }
 }
 
 function choosePadding(sequences: Sequence[]): Sizes {

@@ -47,6 +47,8 @@ export function relationOf(ids: number[]): Text {
 export class TextMaker {
   readonly tokenizer: Tokenizer;
   readonly maxLength: number;
+  /** What stands for an entity in a relation's text. */
+  readonly mask: number;
   /** How many tokens fit between the opening and the last [SEP]. */
   private readonly room: number;
   private readonly entities: Entities;
@@ -57,6 +59,7 @@ export class TextMaker {
     this.tokenizer = tokenizer;
     this.maxLength = maxLength;
     this.room = maxLength - tokenizer.opening.length - 1;
+    this.mask = tokenizer.findId('[MASK]') ?? tokenizer.findId('<mask>') ?? tokenizer.sep;
     this.entities = entities;
     this.markers = markerIds(tokenizer, entities);
   }
@@ -111,7 +114,7 @@ export class TextMaker {
     if (this.entities !== 'brackets') return relationOf(frame(encode(name)));
 
     const [open, close] = this.markers;
-    const blank = [open, tokenizer.findId('[MASK]') ?? tokenizer.findId('<mask>') ?? sep, close];
+    const blank = [open, this.mask, close];
     const between = encode(name).slice(0, room - 2 * blank.length);
     const findBlank = (start: number): number[] => blank.map((_, offset) => opening.length + start + offset);
     const halves: Text['halves'] = [findBlank(0), findBlank(blank.length + between.length)];
