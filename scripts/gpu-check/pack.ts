@@ -109,7 +109,7 @@ async function addInputs(folder: string, options: DataOptions): Promise<void> {
 async function addProduct(folder: string): Promise<void> {
   for (const path of ['package.json', 'configs']) copy(path, folder);
   // The numeric suite looks for ../fixtures.
-  for (const name of ['adapters', 'bert', 'raps', 'xlm-roberta'])
+  for (const name of ['adapters', 'bert', 'distilbert', 'modernbert', 'mpnet', 'raps', 'xlm-roberta'])
     copy(`test/fixtures/${name}`, folder, `fixtures/${name}`);
   for (const file of globSync('scripts/{bench,reference}/*.py', { cwd: packageRoot }))
     copy(file, folder, join('python', file));

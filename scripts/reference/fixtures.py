@@ -46,10 +46,10 @@ def gradients(loss: Tensor, parameters: Mapping[str, Tensor]) -> dict[str, Tenso
 def randomise(parameters: Mapping[str, Tensor]) -> None:
     """Leaves nothing at 0 or 1, where a forgotten bias or scale would go unseen, and keeps attention uneven."""
     for name, value in parameters.items():
-        value.normal_(mean=1.0 if name.endswith("LayerNorm.weight") else 0.0, std=0.2)
+        value.normal_(mean=1.0 if name.lower().endswith("norm.weight") else 0.0, std=0.2)
 
 
 def random_sequence(rng: random.Random, config: PretrainedConfig, length: int) -> Ids:
     words = [rng.randrange(FIRST_WORD_ID, config.vocab_size) for _ in range(length - 2)]
-    first, last = (2, 3) if config.model_type == "bert" else (config.bos_token_id, config.eos_token_id)
+    first, last = (2, 3) if config.bos_token_id is None else (config.bos_token_id, config.eos_token_id)
     return [first, *words, last]

@@ -47,7 +47,7 @@ function expectSameResults(actual, expected) {
   for (const [key, gradient] of expected.gradients) expectClose(actual.gradients.get(key), gradient, key);
 }
 
-describe.each(['bert', 'xlm-roberta'])('%s', (name) => {
+describe.each(['bert', 'xlm-roberta', 'distilbert', 'mpnet', 'modernbert'])('%s', (name) => {
   const { sequences } = fixtureJson(name, 'case.json');
   const expected = fixtureTensors(name, 'expected.safetensors');
 
@@ -101,24 +101,27 @@ describe.each(['bert', 'xlm-roberta'])('%s', (name) => {
   });
 });
 
-test('a long sequence among short ones attends apart, with the states and gradients that each has alone', async () => {
-  const lengths = [30, 25, 300, 30, 12, 28, 30, 29, 30, 27, 30];
-  expect(findTierLimits(lengths)).toEqual([300, 30]);
-  expect(findTierLimits([100, 25, 30, 12])).toEqual([100]);
+test.each(['bert', 'mpnet', 'modernbert'])(
+  '%s: a long sequence among short ones attends apart, with the states and gradients that each has alone',
+  async (name) => {
+    const lengths = [30, 25, 300, 30, 12, 28, 30, 29, 30, 27, 30];
+    expect(findTierLimits(lengths)).toEqual([300, 30]);
+    expect(findTierLimits([100, 25, 30, 12])).toEqual([100]);
 
-  // A compiled batch has lanes of one length.
-  if (backend.compile) return;
+    // A compiled batch has lanes of one length.
+    if (backend.compile) return;
 
-  using parameters = new ParameterSet();
-  const architecture = { ...readArchitecture(fixture('bert')), max_position_embeddings: 300, initializer_range: 0.3 };
-  const encoder = new Encoder(parameters.from(fromSeed(0), 'trainable'), architecture);
-  const batch = lengths.map((length, row) => range(length).map((at) => 2 + ((7 * at + row) % 45)));
-  const encode = (sequences) => statesOf(encoder, sequences);
-  const alone = await resultsOf(parameters, () =>
-    concat(
-      batch.map((ids) => encode([ids])),
-      0,
-    ),
-  );
-  expectSameResults(await resultsOf(parameters, () => encode(batch)), alone);
-});
+    using parameters = new ParameterSet();
+    const architecture = { ...readArchitecture(fixture(name)), max_position_embeddings: 302, initializer_range: 0.3 };
+    const encoder = new Encoder(parameters.from(fromSeed(0), 'trainable'), architecture);
+    const batch = lengths.map((length, row) => range(length).map((at) => 2 + ((7 * at + row) % 45)));
+    const encode = (sequences) => statesOf(encoder, sequences);
+    const alone = await resultsOf(parameters, () =>
+      concat(
+        batch.map((ids) => encode([ids])),
+        0,
+      ),
+    );
+    expectSameResults(await resultsOf(parameters, () => encode(batch)), alone);
+  },
+);

@@ -13,9 +13,7 @@ const tokenizer = { opening: [2], sep: 3, encodeWord: (word: string) => word.spl
 async function scoreWords(sentences: string[][]): Promise<number[][]> {
   using parameters = new ParameterSet();
   const weights = (name, ...rest) =>
-    name.startsWith('classifier')
-      ? fromFile(expected)(`bert.${name}`, ...rest)
-      : fromFile(fixtureTensors('bert', 'model.safetensors'))(name, ...rest);
+    fromFile(name.includes('classifier') ? expected : fixtureTensors('bert', 'model.safetensors'))(name, ...rest);
   const declare = parameters.from(weights, 'frozen');
   const recogniser = new EntityRecogniser(declare, readArchitecture(fixture('bert')), tokenizer, [...'OABCD']);
   return (await recogniser.scoreWords(sentences)).map((words) => words.flatMap((logits) => [...logits]));

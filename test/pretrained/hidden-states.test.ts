@@ -6,7 +6,7 @@ import { loadTokenizer } from '../../src/formats/tokenizer.ts';
 import { Encoder } from '../../src/models/encoder/encoder.ts';
 import { expectClose, fixtureJson, read, startTestEngine } from '../support/numeric.ts';
 
-test.each(['bert-base-uncased', 'xlm-roberta-base'])(
+test.each(['bert-base-uncased', 'xlm-roberta-base', 'distilbert-base-uncased', 'all-mpnet-base-v2', 'ModernBERT-base'])(
   "%s: hidden states are within 1e-3 of transformers'",
   async (name) => {
     await startTestEngine();

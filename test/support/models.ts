@@ -74,9 +74,9 @@ export const MODELS = Object.fromEntries([
   ...['adapters', 'single'].map((model) => [`${model}, Houlsby`, (...built) => tagger(...built, model, 'houlsby')]),
 ]);
 
-export function buildModel(name, sizes = {}, weights = fromSeed(0)) {
+export function buildModel(name, sizes = {}, weights = fromSeed(0), family = 'bert') {
   const dropout = { hidden_dropout_prob: 0.1, attention_probs_dropout_prob: 0.1 };
-  return MODELS[name]({ ...readArchitecture(fixture('bert')), ...dropout, ...sizes }, weights);
+  return MODELS[name]({ ...readArchitecture(fixture(family)), ...dropout, ...sizes }, weights);
 }
 
 /** Gives a function that takes a step with dropout, clipping and decay: by default, in a micro-batch for each item. */
