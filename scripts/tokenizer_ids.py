@@ -3,7 +3,7 @@
 Usage: tokenizer_ids.py FOLDER INPUT
 
 FOLDER holds tokenizer.json, or an uncased BERT's vocab.txt. INPUT is a JSON file, {"texts": [...], "words": [...]}.
-The output has the same shape, with a list of ids for each string.
+The output has the same shape, with a list of ids for each string, and the ids that frame a text as "frame".
 """
 
 import json
@@ -31,7 +31,8 @@ def main() -> None:
     words = tokenizer.encode_batch(
         [[word] for word in strings["words"]], is_pretokenized=True, add_special_tokens=False
     )
-    print(json.dumps({"texts": [text.ids for text in texts], "words": [word.ids for word in words]}))
+    ids = {"texts": [text.ids for text in texts], "words": [word.ids for word in words]}
+    print(json.dumps(ids | {"frame": tokenizer.encode("").ids}))
 
 
 if __name__ == "__main__":

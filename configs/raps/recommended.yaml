@@ -17,7 +17,7 @@ model:
 training:
   {
     steps: 300,
-    learning_rate: 1.5e-4,
+    learning_rate: auto,
     warmup_steps: 0.1,
     betas: [0.9, 0.98],
     epsilon: 1e-8,

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { range } from '../../src/collections.ts';
-import type { Training } from '../../src/config/common.ts';
+import type { TrainingConfig } from '../../src/config/common.ts';
 import { humsetSchema, trainingOf } from '../../src/config/humset.ts';
 import { rapsSchema } from '../../src/config/raps.ts';
 import { type DeviceChoice, startEngine } from '../../src/engine/devices.ts';
@@ -54,7 +54,7 @@ function peakBytes(): number {
 /** A step's batch is the one that is asked for. */
 function steps<Item>(
   model: Pick<Trainable<Item>, 'parameters' | 'objective'>,
-  training: Training,
+  training: TrainingConfig,
   items: (index: number) => Item[],
 ): Run {
   const batch = (step: number): Item[] => items(step % job.batches.length);

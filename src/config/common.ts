@@ -3,12 +3,17 @@ import { z } from 'zod';
 export const count = z.int().positive();
 export const path = z.string().min(1);
 
+/** Room for the first and last tokens, and for two marked entities. */
+export const MIN_LENGTH = 8;
+
 export const encoderSchema = z.strictObject({
   model: path,
   revision: z.string().optional(),
   weights: path.optional(),
   init: z.enum(['pretrained', 'random']).default('pretrained'),
-  max_length: z.int().min(8),
+  max_length: z.int().min(MIN_LENGTH),
+  /** Goes before every text. By default, the one that the model declares. */
+  prompt: z.string().optional(),
 });
 
 export type EncoderConfig = z.infer<typeof encoderSchema>;
@@ -19,7 +24,10 @@ const completeTrainingSchema = z.strictObject({
   steps: z.int().nonnegative().optional(),
   epochs: z.number().nonnegative().optional(),
   batch_size: count,
-  learning_rate: z.number().positive(),
+  /** `auto` suits the size of the encoder. */
+  learning_rate: z.union([z.number().positive(), z.literal('auto')], {
+    error: 'give a positive number without quotes, such as 3e-4, or auto',
+  }),
   /** A number of steps, or, below 1, a share of all steps. */
   warmup_steps: z.number().nonnegative(),
   schedule: z.enum(['linear', 'constant']),
@@ -37,7 +45,12 @@ const completeTrainingSchema = z.strictObject({
   precision: z.enum(['bfloat16', 'float32']).optional(),
 });
 
-export type Training = z.infer<typeof completeTrainingSchema>;
+export type TrainingConfig = z.infer<typeof completeTrainingSchema>;
+export type Training = TrainingConfig & { learning_rate: number };
+
+export function settleRate(training: TrainingConfig, autoRate: number): Training {
+  return { ...training, learning_rate: training.learning_rate === 'auto' ? autoRate : training.learning_rate };
+}
 
 /** A `training` block as it is written. */
 export const trainingSchema = completeTrainingSchema
@@ -62,7 +75,7 @@ export function overlay<Base extends object>(base: Base, changes: Partial<Base> 
 }
 
 /** The settings that a run's identity includes. The others may change between a stop and a resume. */
-export function decisiveTraining({ micro_batch_tokens, checkpoint_minutes, ...decisive }: Training): object {
+export function decisiveTraining({ micro_batch_tokens, checkpoint_minutes, ...decisive }: TrainingConfig): object {
   return decisive;
 }
 

@@ -9,7 +9,7 @@ import {
   share,
   splitSeed,
   TRAINING_DEFAULTS,
-  type Training,
+  type TrainingConfig,
   trainingSchema,
 } from './common.ts';
 import { labelReadingSchema } from './reading.ts';
@@ -62,7 +62,7 @@ export type HumsetConfig = z.infer<typeof humsetSchema>;
 /** Whether there is a fusion for each category, or one for all. */
 export type Heads = 'single' | 'multi';
 
-const ADAPTER_TRAINING: Training = {
+const ADAPTER_TRAINING: TrainingConfig = {
   epochs: 3,
   batch_size: 32,
   learning_rate: 3e-4,
@@ -71,7 +71,7 @@ const ADAPTER_TRAINING: Training = {
   ...TRAINING_DEFAULTS,
 };
 
-const DEFAULTS: Record<'baseline' | 'adapters' | 'fusion' | 'branched' | 'joint', Training> = {
+const DEFAULTS: Record<'baseline' | 'adapters' | 'fusion' | 'branched' | 'joint', TrainingConfig> = {
   // As in the code released with HumSet.
   baseline: {
     ...ADAPTER_TRAINING,
@@ -92,7 +92,7 @@ const DEFAULTS: Record<'baseline' | 'adapters' | 'fusion' | 'branched' | 'joint'
     schedule: 'constant',
     epoch_decay: 0.4,
   },
-  joint: { ...ADAPTER_TRAINING, epochs: 2, batch_size: 16, learning_rate: 1.5e-4, betas: [0.9, 0.98] },
+  joint: { ...ADAPTER_TRAINING, epochs: 2, batch_size: 16, learning_rate: 'auto', betas: [0.9, 0.98] },
 };
 
 const SCALEARN_RATE = 6e-3;
@@ -101,13 +101,18 @@ const SCALEARN_RATE = 6e-3;
 const SHARED_WITH_FUSION = ['batch_size', 'micro_batch_tokens', 'checkpoint_minutes', 'precision'];
 
 /** A stage's defaults, then the top `training` block, then the stage's own. */
-export function trainingOf(config: HumsetConfig, stage: keyof typeof DEFAULTS): Training {
+export function trainingOf(config: HumsetConfig, stage: keyof typeof DEFAULTS): TrainingConfig {
   const shared = Object.entries(config.training ?? {}).filter(
     ([key]) => stage !== 'fusion' || SHARED_WITH_FUSION.includes(key),
   );
   const scales = stage === 'fusion' && config.fusion.type === 'scalearn';
   const defaults = { ...DEFAULTS[stage], ...(scales && { learning_rate: SCALEARN_RATE }) };
-  return overlay(overlay(defaults, Object.fromEntries(shared)), config[stage].training);
+  const training = overlay(overlay(defaults, Object.fromEntries(shared)), config[stage].training);
+  // On a frozen encoder, the stage's own rate suits any size.
+  const isFrozen = stage === 'adapters' || stage === 'fusion';
+  return isFrozen && training.learning_rate === 'auto'
+    ? { ...training, learning_rate: defaults.learning_rate }
+    : training;
 }
 
 /** The config with every default spelt out. */

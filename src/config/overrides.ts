@@ -68,6 +68,9 @@ const TEXT_KEY =
 
 export function overrideLayer(assignment: string): Layer {
   const place = `--set ${assignment}`;
+  // A prompt such as "query: " needs its last space, and is no block of keys. In quotes, it is read as YAML.
+  const [, prompt] = /^encoder\.prompt=(?!["']|null$)(.*)$/s.exec(assignment) ?? [];
+  if (prompt !== undefined) return keyLayer('encoder.prompt', prompt, '.', place);
   const [, dotted, text] = /^([^=]+?)\s*=\s*(\S.*)$/s.exec(assignment.trim()) ?? [];
   if (!dotted) {
     throw new UserError(`${place}: write it as key.path=value, such as training.steps=100. Give null for the default.`);

@@ -9,13 +9,13 @@ import {
   share,
   splitSeed,
   TRAINING_DEFAULTS,
-  type Training,
+  type TrainingConfig,
   trainingSchema,
 } from './common.ts';
 import { instanceReadingSchema } from './reading.ts';
 
 /** The paper's settings, and the released code's where the paper is silent. */
-const RAPS_TRAINING: Training = {
+const RAPS_TRAINING: TrainingConfig = {
   steps: 30_000,
   batch_size: 4,
   learning_rate: 1e-5,

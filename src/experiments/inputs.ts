@@ -7,6 +7,7 @@ import { getCommit } from '../formats/encoder-reference.ts';
 import { bestModel, type SavedModel } from '../training/checkpoints.ts';
 import { readMetrics, requireMetrics } from '../training/run-folder.ts';
 import { findEncoder, type Pretrained } from './pretrained.ts';
+import { isEarlierRun } from './trained-rows.ts';
 
 /** Downloads the data files that need it. Gives each one's path and hash, by its key in the config. */
 export async function fetchData<Files extends Record<string, string | undefined>>(
@@ -39,7 +40,7 @@ export function withMadeSplits(hashes: Record<string, string>, split: object, sc
   return names;
 }
 
-/** A run that has begun stays with the hub revision that it began on. */
+/** A run that has begun stays with the hub revision that it began on. Version 0.1.0 used no prompts. */
 export function findEncoderFor(
   runFolder: string | undefined,
   config: EncoderConfig,
@@ -47,7 +48,8 @@ export function findEncoderFor(
 ): Promise<Pretrained> {
   const earlier = runFolder ? readMetrics(runFolder)?.encoder : undefined;
   const pinned = earlier?.model === config.model ? getCommit(earlier) : undefined;
-  return findEncoder({ ...config, revision: config.revision ?? pinned }, seed);
+  const prompt = config.prompt ?? (isEarlierRun(runFolder) ? '' : undefined);
+  return findEncoder({ ...config, revision: config.revision ?? pinned, prompt }, seed);
 }
 
 export interface StartingModel extends SavedModel {

@@ -1,13 +1,14 @@
 import { join } from 'node:path';
-import type { EncoderConfig } from '../config/common.ts';
+import { type EncoderConfig, MIN_LENGTH } from '../config/common.ts';
 import { fromFile, fromSeed, type WeightSource } from '../engine/parameters.ts';
 import { UserError } from '../errors.ts';
 import { hashFile, isFile, readJson, writeJson } from '../files.ts';
 import type { Architecture } from '../formats/architecture.ts';
-import { type EncoderReference, RANDOM } from '../formats/encoder-reference.ts';
+import { type EncoderReference, getFingerprint, RANDOM } from '../formats/encoder-reference.ts';
 import { hashWeights } from '../formats/shards.ts';
 import type { TensorFile } from '../formats/tensor-file.ts';
 import { loadTokenizer, type Tokenizer } from '../formats/tokenizer.ts';
+import { readDeclaredPrompt } from '../formats/tokenizer-files.ts';
 import { openWeights } from '../formats/weights.ts';
 import { resolveModel } from '../hub/resolve-model.ts';
 import { FAMILIES, findFamily } from '../models/encoder/known-families.ts';
@@ -20,6 +21,7 @@ export interface Pretrained {
   architecture: Architecture;
   /** Absent for a random start. */
   weightsFile?: string;
+  prompt?: string;
 }
 
 export async function findEncoder(config: EncoderConfig, seed: number): Promise<Pretrained> {
@@ -32,17 +34,35 @@ export async function findEncoder(config: EncoderConfig, seed: number): Promise<
   }
   const checkConfig = (folder: string): Architecture => readSuitableArchitecture(folder, config);
   const found = await resolveModel(model, { revision, weights: init === 'pretrained' && !weights, checkConfig });
-  const architecture = checkConfig(found.folder);
+  const { folder } = found;
+  const files = { folder, architecture: checkConfig(folder), prompt: config.prompt ?? announcePrompt(folder, model) };
   if (init === 'random') {
     notice('The encoder starts from random weights, as encoder.init is random.');
-    const configHash = await hashFile(join(found.folder, 'config.json'));
-    return { reference: { model, revision: `${RANDOM}${seed}:${configHash}` }, folder: found.folder, architecture };
+    const configHash = await hashFile(join(folder, 'config.json'));
+    return { reference: { model, revision: `${RANDOM}${seed}:${configHash}` }, ...files };
   }
 
   const weightsFile = (weights ?? found.weightsFile) as string;
   const reference: EncoderReference = { model, revision: found.revision ?? (await hashWeights(weightsFile)) };
   if (weights) reference.weights = { path: weights, hash: await hashWeights(weights) };
-  return { reference, folder: found.folder, architecture, weightsFile };
+  return { reference, ...files, weightsFile };
+}
+
+function announcePrompt(folder: string, model: string): string | undefined {
+  const prompt = readDeclaredPrompt(folder);
+  if (prompt) notice(`Each text starts with ${JSON.stringify(prompt)}, as ${model} asks. encoder.prompt changes that.`);
+  return prompt;
+}
+
+/** What a run's result depends on, of its encoder. */
+export function identifyEncoder({ reference, prompt }: Pretrained, { max_length }: EncoderConfig): object {
+  return { weights: getFingerprint(reference), max_length, prompt: prompt || undefined };
+}
+
+/** `learning_rate: auto`. AdamW moves each weight by about the rate, which changes a wider layer's output by more. */
+export function chooseLearningRate({ hidden_size: width }: Architecture): number {
+  if (width <= 512) return 1.5e-4;
+  return width <= 768 ? 5e-5 : 2e-5;
 }
 
 export function readArchitecture(folder: string): Architecture {
@@ -73,8 +93,14 @@ function readSuitableArchitecture(folder: string, { model, max_length }: Encoder
   throw new UserError(`encoder.max_length is ${max_length}, but ${model} reads at most ${longest} tokens. Lower it.`);
 }
 
-export function tokenizerOf({ folder, architecture }: Pretrained): Tokenizer {
-  const tokenizer = loadTokenizer(folder);
+export function tokenizerOf({ folder, architecture, prompt }: Pretrained, maxLength = Infinity): Tokenizer {
+  const tokenizer = loadTokenizer(folder, prompt);
+  const promptLength = tokenizer.opening.length - 1;
+  if (maxLength - promptLength < MIN_LENGTH) {
+    throw new UserError(
+      `The prompt takes ${promptLength} of a text's ${maxLength} tokens. Shorten encoder.prompt, or raise encoder.max_length.`,
+    );
+  }
   if (tokenizer.size <= architecture.vocab_size) return tokenizer;
   throw new UserError(
     `${folder}: the tokenizer has ${tokenizer.size} tokens, but vocab_size in config.json is ${architecture.vocab_size}. ` +

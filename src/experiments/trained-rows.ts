@@ -4,7 +4,7 @@ import { existsSync, globSync, readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { writeFileSync } from 'atomically';
 import { parse } from 'yaml';
-import type { EncoderConfig, Training } from '../config/common.ts';
+import type { EncoderConfig, TrainingConfig } from '../config/common.ts';
 import { fetchDataFile } from '../data/datasets.ts';
 import { setting } from '../data/messages.ts';
 import { ExplainedError, UserError } from '../errors.ts';
@@ -48,7 +48,7 @@ export function writeTrainedRows(folder: string, rows: TrainedRows): void {
   writeFileSync(join(folder, RECORD_FILE), [...rows].sort().join('\n'));
 }
 
-export function takesSteps({ steps, epochs }: Training): boolean {
+export function takesSteps({ steps, epochs }: TrainingConfig): boolean {
   return steps !== 0 && epochs !== 0;
 }
 

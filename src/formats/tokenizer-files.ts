@@ -4,20 +4,21 @@ import { isObject, type JsonObject, parseJson } from '../data/json.ts';
 import { LINE_BREAK, readText } from '../data/text-file.ts';
 import { UserError } from '../errors.ts';
 
-const BERT_TOKENS = {
+const BRACKETED_TOKENS = {
   pad_token: '[PAD]',
   unk_token: '[UNK]',
   cls_token: '[CLS]',
   sep_token: '[SEP]',
   mask_token: '[MASK]',
 };
-const ROBERTA_TOKENS = {
+const ANGLED_TOKENS = {
   pad_token: '<pad>',
   unk_token: '<unk>',
   cls_token: '<s>',
   sep_token: '</s>',
   mask_token: '<mask>',
 };
+export const PROMPTS_FILE = 'config_sentence_transformers.json';
 const WORD_PIECE_CLASS = /^(Bert|DistilBert|Electra)Tokenizer(Fast)?$/;
 const CONVERT = "Write a tokenizer.json with transformers' AutoTokenizer.from_pretrained(…).save_pretrained(…).";
 
@@ -56,7 +57,7 @@ export function readTokenizerSpec(folder: string): TokenizerSpec {
 
 export function writeTokenizerSpec(spec: TokenizerSpec, folder: string): void {
   const added = new Set(spec.added_tokens.map(({ content }) => content));
-  const named = [BERT_TOKENS, ROBERTA_TOKENS].flatMap(Object.entries).filter(([, token]) => added.has(token));
+  const named = [BRACKETED_TOKENS, ANGLED_TOKENS].flatMap(Object.entries).filter(([, token]) => added.has(token));
   const settings = {
     // This class takes tokenizer.json as it stands, and needs no model config beside it.
     tokenizer_class: 'PreTrainedTokenizerFast',
@@ -66,6 +67,32 @@ export function writeTokenizerSpec(spec: TokenizerSpec, folder: string): void {
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, 'tokenizer.json'), JSON.stringify(spec));
   writeFileSync(join(folder, 'tokenizer_config.json'), `${JSON.stringify(settings, null, 2)}\n`);
+}
+
+/** Puts the last of the tokens after each text, and the others before it. */
+export function withFrame(spec: TokenizerSpec, tokens: AddedToken[]): TokenizerSpec {
+  const pieces = tokens.map(({ content }) => ({ SpecialToken: { id: content, type_id: 0 } }));
+  const [first, second] = ['A', 'B'].map((id) => [{ Sequence: { id, type_id: 0 } }, pieces.at(-1)]);
+  const single = [...pieces.slice(0, -1), ...first];
+  const special_tokens = Object.fromEntries(
+    tokens.map(({ id, content }) => [content, { id: content, ids: [id], tokens: [content] }]),
+  );
+  return {
+    ...spec,
+    post_processor: { type: 'TemplateProcessing', single, pair: [...single, ...second], special_tokens },
+  };
+}
+
+/** What sentence-transformers puts before every text. Its other prompts are for uses that the caller names, such as search. */
+export function readDeclaredPrompt(folder: string): string | undefined {
+  const path = join(folder, PROMPTS_FILE);
+  const { prompts, default_prompt_name: name } = readOptionalJson(path) ?? {};
+  if (name === undefined || name === null) return undefined;
+  const prompt = isObject(prompts) ? prompts[String(name)] : undefined;
+  if (typeof prompt === 'string') return prompt;
+  throw new UserError(
+    `${path}: default_prompt_name is ${JSON.stringify(name)}, but there is no such prompt. Set encoder.prompt.`,
+  );
 }
 
 function readOptionalJson(path: string): JsonObject | undefined {
@@ -95,10 +122,10 @@ function buildWordPieceSpec(folder: string, settings: JsonObject): TokenizerSpec
     );
   }
   const ids = readVocabulary(folder);
-  const { cls_token: cls, sep_token: sep, unk_token: unk } = BERT_TOKENS;
+  const { cls_token: cls, sep_token: sep, unk_token: unk } = BRACKETED_TOKENS;
   return {
     version: '1.0',
-    added_tokens: Object.values(BERT_TOKENS)
+    added_tokens: Object.values(BRACKETED_TOKENS)
       .filter((content) => ids.has(content))
       .map((content) => describeToken({ id: ids.get(content) as number, content, special: true })),
     normalizer: {
@@ -127,10 +154,10 @@ function readVocabulary(folder: string): Map<string, number> {
   const lines = readText(path).split(LINE_BREAK);
   if (lines.at(-1) === '') lines.pop();
   const ids = new Map(lines.map((token, id) => [token, id]));
-  const missing = [BERT_TOKENS.unk_token, BERT_TOKENS.cls_token, BERT_TOKENS.sep_token].find(
+  const missing = [BRACKETED_TOKENS.unk_token, BRACKETED_TOKENS.cls_token, BRACKETED_TOKENS.sep_token].find(
     (token) => !ids.has(token),
   );
-  if (missing) throw new UserError(`${path} has no ${missing} line, so it is not a BERT vocabulary. ${CONVERT}`);
+  if (missing) throw new UserError(`${path} has no ${missing} line, so it is not a WordPiece vocabulary. ${CONVERT}`);
   return ids;
 }
 

@@ -5,7 +5,13 @@ import {
   SequencePreTokenizer,
 } from '@huggingface/tokenizers';
 import { messageOf, UserError } from '../errors.ts';
-import { type ComponentSpec, readTokenizerSpec, type TokenizerSpec, writeTokenizerSpec } from './tokenizer-files.ts';
+import {
+  type ComponentSpec,
+  readTokenizerSpec,
+  type TokenizerSpec,
+  withFrame,
+  writeTokenizerSpec,
+} from './tokenizer-files.ts';
 
 const MAX_CACHED_WORDS = 200_000;
 const MAX_CACHED_LENGTH = 64;
@@ -31,23 +37,43 @@ export interface Tokenizer {
 type Model = NonNullable<LibraryTokenizer['model']>;
 type SequenceSpec = ConstructorParameters<typeof SequencePreTokenizer>[0];
 
-/** A BERT, RoBERTa or XLM-R tokenizer, from a folder with `tokenizer.json` or `vocab.txt`. */
-export function loadTokenizer(folder: string): Tokenizer {
-  const spec = readTokenizerSpec(folder);
+/**
+ * From a folder with `tokenizer.json` or `vocab.txt`. A `prompt` becomes part of the tokenizer, in place of any that it
+ * has, so whatever loads the saved files uses it too.
+ */
+export function loadTokenizer(folder: string, prompt?: string): Tokenizer {
+  const stored = readTokenizerSpec(folder);
+  const spec = prompt === undefined ? stored : withPrompt(stored, prompt, folder);
   const forTexts = createPipeline(spec, folder);
   const forWords: LibraryTokenizer = Object.create(forTexts);
   const pretokenizers = spec.pre_tokenizer ? [withPrefixSpace(spec.pre_tokenizer)] : [];
   forWords.pre_tokenizer = new SequencePreTokenizer({ type: 'Sequence', pretokenizers } as SequenceSpec);
-  const [cls, sep] = findSpecialIds(forTexts, folder);
+  const frame = findFrame(forTexts, folder);
   return {
     size: (forTexts.model as Model).vocab.length,
-    opening: [cls],
-    sep,
+    opening: frame.slice(0, -1),
+    sep: frame.at(-1) as number,
     findId: (token) => forTexts.token_to_id(token),
     encode: (text) => forTexts.encode(text, { add_special_tokens: false }).ids,
     encodeWord: cached((word) => (word.trim() ? forWords.encode(word, { add_special_tokens: false }).ids : [])),
     save: (target) => writeTokenizerSpec(spec, target),
   };
+}
+
+function withPrompt(spec: TokenizerSpec, prompt: string, folder: string): TokenizerSpec {
+  const pipeline = createPipeline(spec, folder);
+  const frame = findFrame(pipeline, folder);
+  // Byte-level BPE joins a space to the word after it, so a prompt's last space belongs to the text.
+  const { ids } = pipeline.encode(prompt.replace(/ $/, ''), { add_special_tokens: false });
+  if (ids.length === 0 && frame.length === 2) return spec;
+  const tokens = [frame[0], ...ids, frame.at(-1) as number].map((id) => ({
+    id,
+    content: pipeline.id_to_token(id) as string,
+  }));
+  const framed = withFrame(spec, tokens);
+  return prompt.endsWith(' ')
+    ? { ...framed, pre_tokenizer: spec.pre_tokenizer && withPrefixSpace(spec.pre_tokenizer) }
+    : framed;
 }
 
 function createPipeline(spec: TokenizerSpec, folder: string): LibraryTokenizer {
@@ -81,13 +107,12 @@ function cachePieces(model: Model): void {
   model.encode = (words) => words.flatMap(splitWord);
 }
 
-/** The ids that open and close a text. */
-function findSpecialIds(pipeline: LibraryTokenizer, folder: string): number[] {
+/** The ids that open a text, and the one that closes it. */
+function findFrame(pipeline: LibraryTokenizer, folder: string): number[] {
   const { ids } = pipeline.encode('', { add_special_tokens: true });
-  if (ids.length === 2 && ids.every(Number.isInteger)) return ids;
+  if (ids.length >= 2 && ids.every(Number.isInteger)) return ids;
   throw new UserError(
-    `${folder}: this tokenizer does not put one special token before a text and one after it. ` +
-      'Use a BERT, RoBERTa or XLM-R model.',
+    `${folder}: this tokenizer does not put a special token before a text and one after it. Use an encoder's tokenizer.`,
   );
 }
 

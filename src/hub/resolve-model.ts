@@ -2,6 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import { UserError } from '../errors.ts';
 import { isShardIndex, readShardNames } from '../formats/shards.ts';
+import { PROMPTS_FILE } from '../formats/tokenizer-files.ts';
 import { fetchSnapshot, type WantedFile } from './snapshot.ts';
 
 /** In the order in which transformers looks for them. */
@@ -13,6 +14,7 @@ const WEIGHTS: WantedFile = {
 /** The optional files precede the vocabulary, so that an interrupted download cannot pass for a whole one. */
 const TOKENIZER: WantedFile[] = [
   { anyOf: ['tokenizer_config.json'], optional: true },
+  { anyOf: [PROMPTS_FILE], optional: true },
   // tokenizer.json lists the tokens that were added to a vocabulary. Without it, added_tokens.json may.
   { anyOf: ['tokenizer.json', 'added_tokens.json'], optional: true },
   { anyOf: ['tokenizer.json', 'vocab.txt'] },

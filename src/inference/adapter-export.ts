@@ -3,8 +3,10 @@ import { UserError } from '../errors.ts';
 import { LibraryWriter } from '../experiments/humset/library-format.ts';
 import { readArchitecture } from '../experiments/pretrained.ts';
 import { namesInOutput, writeJson } from '../files.ts';
+import { loadTokenizer } from '../formats/tokenizer.ts';
 import { slugOf } from '../models/adapters/categories.ts';
 import type { ModelName } from '../models/adapters/recipes.ts';
+import { notice } from '../progress.ts';
 import { chooseModel, type ModelRequest } from './saved-model.ts';
 
 export interface ExportRequest extends ModelRequest {
@@ -35,6 +37,9 @@ export async function exportModel(request: ExportRequest): Promise<ModelName> {
     for (const category of categories) await writer.head(join(out, 'heads', slugOf(category.name)), category);
     if (fusion)
       await writer.fusion(join(out, 'fusions', name === 'multi' ? name : slugOf(categories[0].name)), fusion, adapters);
+  }
+  if (loadTokenizer(parts[0].folder).opening.length > 1) {
+    notice(`This model reads a prompt before each text. The tokenizer in ${parts[0].folder} adds it: load that one.`);
   }
   // The library has no place for thresholds.
   const thresholds = parts.flatMap(({ description }) =>

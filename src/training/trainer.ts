@@ -1,6 +1,6 @@
 // One optimiser step: forward, backward, clipping and AdamW, as a function of arrays.
 import { groupsWithin, range } from '../collections.ts';
-import type { Training } from '../config/common.ts';
+import type { TrainingConfig } from '../config/common.ts';
 import { AdamW, type Schedule } from '../engine/adamw.ts';
 import { differentiate, Gradients } from '../engine/autograd.ts';
 import { backend, type Precision, type Slot } from '../engine/backend.ts';
@@ -44,7 +44,7 @@ export class Trainer<Item> implements Disposable {
   private readonly runStep: (input: { parts: MicroBatch[]; schedule: Schedule }) => Tensor[];
   private accumulator?: Accumulator;
 
-  constructor(task: Trainable<Item>, training: Training, seed: number, savedMoments?: TensorFile) {
+  constructor(task: Trainable<Item>, training: TrainingConfig, seed: number, savedMoments?: TensorFile) {
     [this.task, this.trainable, this.seed] = [task, task.parameters.trainable, seed];
     this.maxTokens = training.micro_batch_tokens ?? MICRO_BATCH_TOKENS[backend.compile ? 'compiled' : 'eager'];
     this.precision = backend.usePrecision?.(training.precision) ?? 'float32';

@@ -81,6 +81,15 @@ test('byte-level BPE puts a space before a word, and none before a text', () => 
   expect(tokenizer.encode('a a')).toEqual([3, 5]);
 });
 
+test('a prompt opens every text, is saved with the tokenizer, and gives way to another', () => {
+  const saved = folderWith({});
+  loadTokenizer(folderWith({ 'tokenizer.json': byteLevel }), 'a ').save(saved);
+  const tokenizer = loadTokenizer(saved);
+  expect([tokenizer.opening, tokenizer.encode('a a'), tokenizer.encode('')]).toEqual([[0, 3], [5, 5], []]);
+  expect(loadTokenizer(saved, 'aa').opening).toHaveLength(3);
+  expect(loadTokenizer(saved, '').opening).toEqual([0]);
+});
+
 describe('Unigram', () => {
   const tokenizer = loadTokenizer(folderWith({ 'tokenizer.json': unigram }));
 
@@ -116,7 +125,7 @@ test.each([
   [{ ...wordPiece, 'tokenizer_config.json': { tokenizer_class: 'BertJapaneseTokenizer' } }, 'has no tokenizer.json'],
   [{ 'tokenizer.json': '{"model": ' }, 'this is not valid JSON'],
   [{ 'tokenizer.json': {} }, 'tokenizer.json cannot be used'],
-  [{ 'tokenizer.json': { ...byteLevel, post_processor: null } }, 'Use a BERT, RoBERTa or XLM-R model'],
+  [{ 'tokenizer.json': { ...byteLevel, post_processor: null } }, 'does not put a special token before a text'],
 ])('refuses folder %#', (files, message) => {
   expect(() => loadTokenizer(folderWith(files))).toThrow(message);
 });

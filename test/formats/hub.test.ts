@@ -84,6 +84,7 @@ describe('a first download', () => {
 
   it('takes the older formats where the newer are absent, and remembers what is absent', async () => {
     const absent = [
+      'config_sentence_transformers.json',
       'added_tokens.json',
       'model.safetensors',
       'model.safetensors.index.json',
@@ -94,7 +95,7 @@ describe('a first download', () => {
     const { folder, weightsFile } = await resolve();
     expect(weightsFile).toBe(join(folder, 'pytorch_model.bin'));
     expect(readdirSync(folder).sort()).toEqual(['config.json', 'pytorch_model.bin', 'vocab.txt']);
-    expect(readdirSync(inCache('.no_exist', FIRST)).sort()).toEqual(absent);
+    expect(readdirSync(inCache('.no_exist', FIRST)).sort()).toEqual(absent.toSorted());
     hub.requests.length = 0;
     await resolve(FIRST);
     expect(hub.requests).toHaveLength(0);

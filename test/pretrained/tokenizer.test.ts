@@ -8,11 +8,15 @@ import { afterAll, expect, test } from 'vitest';
 import { isObject } from '../../src/data/json.ts';
 import { loadTokenizer } from '../../src/formats/tokenizer.ts';
 import { resolveModel } from '../../src/hub/resolve-model.ts';
+import { markerIds } from '../../src/models/raps/texts.ts';
 import { packageRoot } from '../../src/paths.ts';
 
 const BERT = 'google-bert/bert-base-uncased';
+const MODERNBERT = 'answerdotai/ModernBERT-base';
 const MODELS = [
   BERT,
+  MODERNBERT,
+  'sentence-transformers/all-mpnet-base-v2',
   'FacebookAI/xlm-roberta-base',
   'FacebookAI/roberta-base',
   'sentence-transformers/all-MiniLM-L6-v2',
@@ -45,8 +49,6 @@ interface Corpus<Item> {
 
 const scratch = mkdtempSync(join(tmpdir(), 'tokenizer-'));
 const corpus = await gatherCorpus();
-const corpusFile = join(scratch, 'corpus.json');
-writeFileSync(corpusFile, JSON.stringify(corpus));
 afterAll(() => rmSync(scratch, { recursive: true }));
 
 const counts = `${corpus.texts.length} texts and ${corpus.words.length} words`;
@@ -64,16 +66,40 @@ test(`${BERT} gives them from vocab.txt alone`, async () => {
   await expectRustIds(scratch);
 });
 
-async function expectRustIds(folder: string): Promise<void> {
+test.each([BERT, MODERNBERT])('%s reads a text after a prompt as it reads the two joined', async (id) => {
+  const { folder } = await resolveModel(id, { weights: false });
+  const [plain, prompted] = [loadTokenizer(folder), loadTokenizer(folder, 'search query: ')];
+  const texts = SENTENCES.slice(0, 7);
+  for (const text of texts) {
+    expect([...prompted.opening, ...prompted.encode(text)]).toEqual([
+      ...plain.opening,
+      ...plain.encode(`search query: ${text}`),
+    ]);
+  }
+  prompted.save(join(scratch, id));
+  await expectRustIds(join(scratch, id), { texts, words: texts[0].split(' ') });
+});
+
+test("ModernBERT has one token for each of RAPS's marks", async () => {
+  const tokenizer = loadTokenizer((await resolveModel(MODERNBERT, { weights: false })).folder);
+  const findIds = (...tokens: string[]) => tokens.map(tokenizer.findId);
+  expect(markerIds(tokenizer, 'markers')).toEqual([50285, 50286, 50287, 50288]);
+  expect(markerIds(tokenizer, 'spans')).toEqual(findIds('Ġ[', 'Ġ]', 'Ġ{', 'Ġ}'));
+});
+
+async function expectRustIds(folder: string, strings = corpus): Promise<void> {
+  const corpusFile = join(scratch, 'corpus.json');
+  writeFileSync(corpusFile, JSON.stringify(strings));
   const script = join(packageRoot, 'scripts/tokenizer_ids.py');
   const python = promisify(execFile)(process.env.PYTHON ?? 'python3', [script, folder, corpusFile], {
     maxBuffer: 2 ** 29,
   });
   const tokenizer = loadTokenizer(folder);
-  const ours = { texts: corpus.texts.map(tokenizer.encode), words: corpus.words.map(tokenizer.encodeWord) };
-  const rust: Corpus<number[]> = JSON.parse((await python).stdout);
+  const ours = { texts: strings.texts.map(tokenizer.encode), words: strings.words.map(tokenizer.encodeWord) };
+  const rust: Corpus<number[]> & { frame: number[] } = JSON.parse((await python).stdout);
+  expect([...tokenizer.opening, tokenizer.sep]).toEqual(rust.frame);
   for (const kind of ['texts', 'words'] as const) {
-    const differing = corpus[kind]
+    const differing = strings[kind]
       .map((text, index) => ({ text, ours: ours[kind][index].join(), rust: rust[kind][index].join() }))
       .filter((ids) => ids.ours !== ids.rust);
     expect(differing.slice(0, 5), `${differing.length} ${kind} differ`).toEqual([]);

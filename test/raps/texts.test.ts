@@ -81,3 +81,24 @@ test('a span runs from the opening marker to the closing one, in a shortened sen
   });
   await fc.assert(property, { seed: 1 });
 });
+
+test.each(['markers', 'spans', 'brackets'] as const)(
+  'with %s, a prompt moves the entities and changes nothing else',
+  async (entities) => {
+    const prompted = loadTokenizer(example('tiny-encoder'), 'the river: ');
+    const prompt = piecesOf('the', 'river', ':');
+    const shift = ({ ids, halves }) => ({
+      ids: ids.toSpliced(1, 0, ...prompt),
+      halves: halves.map((half) => half.map((position) => position + prompt.length)),
+    });
+    const property = fc.property(instances, fc.integer({ min: 8, max: 60 }), (instance, maxLength) => {
+      const plain = new TextMaker(tokenizer, maxLength, entities);
+      const texts = new TextMaker(prompted, maxLength + prompt.length, entities);
+      expect(texts.sentence(instance)).toMatchObject(shift(plain.sentence(instance)));
+      const relation = { name: 'a b', description: 'c d e' };
+      const { ids, halves } = shift(plain.relation(relation));
+      expect(texts.relation(relation)).toMatchObject(entities === 'brackets' ? { ids, halves } : { ids });
+    });
+    await fc.assert(property, { seed: 1 });
+  },
+);

@@ -25,7 +25,7 @@ export async function readCorpus({ config, categories: names, ...plan }: Experim
     const own = configuredLabels(config, name) ?? labelsIn(train, column);
     return { name, labels: joinLabels(name, inherited(name), own, file.file) };
   });
-  const texts = new TextMaker(tokenizerOf(plan.pretrained), config.encoder.max_length);
+  const texts = new TextMaker(tokenizerOf(plan.pretrained, config.encoder.max_length), config.encoder.max_length);
   return {
     texts,
     categories: await addDescriptions(categories, config.data),

@@ -3,12 +3,11 @@ import { basename, dirname, join } from 'node:path';
 import type { HumsetConfig } from '../../config/humset.ts';
 import type { LabelledFile } from '../../data/labelled-text.ts';
 import { UserError } from '../../errors.ts';
-import { getFingerprint } from '../../formats/encoder-reference.ts';
 import { type Category, checkCategoryNames } from '../../models/adapters/categories.ts';
 import { type ModelName, RECIPES } from '../../models/adapters/recipes.ts';
 import { checkFolderServes, type RunPlan, readMetrics } from '../../training/run-folder.ts';
 import { fetchData, findEncoderFor, type StartingModel, startingModel, withMadeSplits } from '../inputs.ts';
-import type { Pretrained } from '../pretrained.ts';
+import { chooseLearningRate, identifyEncoder, type Pretrained } from '../pretrained.ts';
 import { resumeEarlierRun } from '../splitting.ts';
 import { isEarlierRun, listStartingFolders, readRunConfig } from '../trained-rows.ts';
 import { settleModel, suitsProbe } from './automatic-method.ts';
@@ -41,6 +40,9 @@ export interface ExperimentPlan {
   imported: ImportedAdapter[];
 }
 
+/** The joint model's default in version 0.1.0, on any encoder. */
+const EARLIER_RATE = 1.5e-4;
+
 /** Finds every input, and refuses any stage's folder that holds something else, before anything is trained. */
 export async function planExperiment(
   given: HumsetConfig,
@@ -63,7 +65,7 @@ export async function planExperiment(
   // Every stage depends on these, and models that differ in them do not belong in one table.
   const identity = {
     task: config.task,
-    encoder: { weights: getFingerprint(pretrained.reference), max_length: config.encoder.max_length },
+    encoder: identifyEncoder(pretrained, config.encoder),
     files: hashes,
     data: { text, max_train_rows, ...(!validation && { split, document }) },
     ...(rows && { reading: pickReading(data), scored: rows.scored }),
@@ -76,8 +78,9 @@ export async function planExperiment(
   const run: RunPlan = { task: 'humset', encoder: pretrained.reference, data: named, identity };
   if (out) checkFolderServes(out, run);
 
+  const autoRate = isEarlierRun(out) ? EARLIER_RATE : chooseLearningRate(pretrained.architecture);
   const stages: PlannedStage[] = [];
-  for (const stage of stagesFor(model, config, categories, imported)) {
+  for (const stage of stagesFor(model, config, categories, imported, autoRate)) {
     const start = await findCounterpart(stage, config.init_from);
     const adapters = stages.filter(({ folder }) => stage.fuses.some((fused) => fused.folder === folder));
     const fuses = Object.fromEntries(adapters.map((adapter) => [basename(adapter.folder), adapter.run.identity]));

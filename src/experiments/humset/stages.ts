@@ -1,6 +1,6 @@
 // A HumSet experiment is many trainings, each in an ordinary run folder below the experiment's.
 import { join } from 'node:path';
-import { decisiveTraining, type Training } from '../../config/common.ts';
+import { decisiveTraining, settleRate, type Training } from '../../config/common.ts';
 import { type Heads, type HumsetConfig, trainingOf } from '../../config/humset.ts';
 import { UserError } from '../../errors.ts';
 import { slugOf } from '../../models/adapters/categories.ts';
@@ -35,10 +35,11 @@ export function stagesFor(
   config: HumsetConfig,
   categories: string[],
   imported: ImportedAdapter[],
+  autoRate: number,
 ): Stage[] {
   function stage(name: ModelName, predicted: string[], settings: object, fuses: Stage[] = []): Stage {
     const block = RECIPES[name].settings;
-    const training = block && trainingOf(config, block);
+    const training = block && settleRate(trainingOf(config, block), autoRate);
     const labels = predicted.map((category) => configuredLabels(config, category) ?? null);
     const { seed, evaluation } = config;
     return {

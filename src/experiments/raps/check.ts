@@ -15,7 +15,7 @@ export async function checkRaps(config: RapsConfig, device: DeviceChoice): Promi
   const findings = relationFindings(plan.sets, splits, config.encoder.max_length);
 
   const task = rapsTask(config, extractor, splits, '');
-  const settings = { ...config, label: 'RAPS' };
+  const settings = { ...config, training: plan.training, label: 'RAPS' };
   const sentences = splits.validation.flatMap((relation) => relation.sentences);
   const pace = await measurePace(task, settings, sentences, (sample) => extractor.model.encodeTexts(sample));
 

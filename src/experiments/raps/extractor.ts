@@ -54,7 +54,7 @@ export class Extractor implements Disposable {
   }
 
   static async untrained(settings: ExtractorSettings, pretrained: Pretrained, seed: number): Promise<Extractor> {
-    const tokenizer = tokenizerOf(pretrained);
+    const tokenizer = tokenizerOf(pretrained, settings.max_length);
     const { source } = await openEncoderWeights(pretrained);
     const { vocab_size: storedRows } = pretrained.architecture;
     const vocab_size = Math.max(storedRows, ...markerIds(tokenizer, settings.model.entities).map((id) => id + 1));

@@ -1,10 +1,9 @@
-import { decisiveTraining } from '../../config/common.ts';
+import { decisiveTraining, settleRate, type Training } from '../../config/common.ts';
 import type { RapsConfig } from '../../config/raps.ts';
 import { fromFile } from '../../engine/parameters.ts';
-import { getFingerprint } from '../../formats/encoder-reference.ts';
 import { checkFolderServes, type RunPlan, readMetrics } from '../../training/run-folder.ts';
 import { fetchData, findEncoderFor, type StartingModel, startingModel, withMadeSplits } from '../inputs.ts';
-import type { Pretrained } from '../pretrained.ts';
+import { chooseLearningRate, identifyEncoder, type Pretrained } from '../pretrained.ts';
 import { resumeEarlierRun, type Splits } from '../splitting.ts';
 import { isEarlierRun, listStartingFolders, type TrainedRows } from '../trained-rows.ts';
 import { type ExperimentSets, type NamedSet, readSplits, relationTextsIn } from './data.ts';
@@ -17,6 +16,7 @@ export interface RapsPlan {
   sets: Splits<NamedSet>;
   trained: TrainedRows;
   settings: ExtractorSettings;
+  training: Training;
   pretrained: Pretrained;
   start?: StartingModel;
 }
@@ -32,7 +32,7 @@ export async function planRaps(config: RapsConfig, out?: string): Promise<RapsPl
   const read = isEarlier
     ? await resumeEarlierRun(out, readSplits(paths, config, [...starts, out]))
     : await readSplits(paths, config, starts);
-  const { run, pretrained, start } = await identifyRun(config, hashes, out, isEarlier ? undefined : read);
+  const { run, training, pretrained, start } = await identifyRun(config, hashes, out, isEarlier ? undefined : read);
   const inherited = start ? Extractor.settingsIn(start.folder).relations : [];
   const relations = [...new Map([...inherited, ...(await relationTextsIn(paths.relations, { encoding }))])];
   return {
@@ -40,6 +40,7 @@ export async function planRaps(config: RapsConfig, out?: string): Promise<RapsPl
     sets: read.sets,
     trained: read.trained,
     settings: { model, max_length: encoder.max_length, descriptions, relations },
+    training,
     pretrained,
     start,
   };
@@ -63,15 +64,16 @@ async function identifyRun(
   hashes: Record<string, string>,
   out?: string,
   read?: ExperimentSets,
-): Promise<Pick<RapsPlan, 'run' | 'pretrained' | 'start'>> {
-  const { seed, encoder, episodes, model, training, evaluation } = config;
+): Promise<Pick<RapsPlan, 'run' | 'training' | 'pretrained' | 'start'>> {
+  const { seed, encoder, episodes, model, evaluation } = config;
   const { validation, descriptions, split, columns, encoding, sheet } = config.data;
   const pretrained = await findEncoderFor(out, encoder, seed);
+  const training = settleRate(config.training, chooseLearningRate(pretrained.architecture));
   const start = config.init_from ? await startingModel(config.init_from, 'raps') : undefined;
   const identity = {
     task: config.task,
     seed,
-    encoder: { weights: getFingerprint(pretrained.reference), max_length: encoder.max_length },
+    encoder: identifyEncoder(pretrained, encoder),
     data: { descriptions, split: validation ? undefined : split },
     files: hashes,
     init_from: start?.hash,
@@ -82,7 +84,7 @@ async function identifyRun(
     ...(read && { reading: { columns, encoding, sheet }, scored: read.scored }),
   };
   const data = withMadeSplits(hashes, split, read?.isAdjusted ? read.scored : undefined);
-  return { run: { task: 'raps', encoder: pretrained.reference, data, identity }, pretrained, start };
+  return { run: { task: 'raps', encoder: pretrained.reference, data, identity }, training, pretrained, start };
 }
 
 /** The model as it is before the first step. The engine must be running. */

@@ -32,7 +32,7 @@ export async function trainRaps(config: RapsConfig, out: string, device: DeviceC
   const task = rapsTask(config, extractor, splits, out);
   run.start(config, runtime);
   writeTrainedRows(out, plan.trained);
-  await train(task, { ...config, label: 'RAPS' }, run);
+  await train(task, { ...config, training: plan.training, label: 'RAPS' }, run);
   return run.metrics;
 }
 
