@@ -68,6 +68,35 @@ export async function* groupsOfStream<Item>(
   if (group.length > 0) yield group;
 }
 
+/** Maps a stream in order. Each item is begun before the result of the one before it is given, so the two overlap. */
+export async function* mapAhead<Item, Result>(
+  items: AsyncIterable<Item>,
+  map: (item: Item) => Promise<Result>,
+): AsyncGenerator<Result> {
+  const begun: Promise<Result>[] = [];
+  const failure: unknown[] = [];
+  async function* untilFailure(): AsyncGenerator<Item> {
+    try {
+      yield* items;
+    } catch (error) {
+      failure.push(error);
+    }
+  }
+  // Waiting for each result marks its failure as handled, and lets no work outlive the caller.
+  let settled: Promise<unknown> | undefined;
+  try {
+    for await (const item of untilFailure()) {
+      begun.push(map(item));
+      settled = Promise.allSettled(begun);
+      if (begun.length > 1) yield begun.shift() as Promise<Result>;
+    }
+    yield* begun;
+  } finally {
+    await settled;
+  }
+  if (failure.length > 0) throw failure[0];
+}
+
 export function roundUp(value: number, step: number): number {
   return Math.ceil(value / step) * step;
 }

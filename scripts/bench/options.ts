@@ -17,7 +17,7 @@ export function withDataOptions(command: Command): Command {
     .requiredOption('--fewrel-validation <file>')
     .requiredOption('--relations <file>', "FewRel's pid2name.json")
     .requiredOption('--rows <file>', "labelled text in HumSet's shape")
-    .option('--rounds <n>', 'timed steps for each side', wholeNumber(2), 5);
+    .option('--rounds <n>', 'timed steps or runs for each side', wholeNumber(1), 5);
 }
 
 export function withRaceOptions(command: Command): Command {
@@ -27,12 +27,16 @@ export function withRaceOptions(command: Command): Command {
     .option('--padding <name...>', 'run these peers: fixed, longest, sorted');
 }
 
-export function chosenCases(cases: Record<string, Case>, command: Command): Case[] {
+/** `others` are names that `--only` takes as well. */
+export function chosenCases(cases: Record<string, Case>, command: Command, others: string[] = []): Case[] {
   const timed = Object.keys(cases).filter((name) => Object.keys(cases[name].targets).length > 0);
   const { only = timed, padding } = command.opts<RaceOptions>();
-  if (!only.every((name) => name in cases)) command.error(`--only takes: ${Object.keys(cases).join(', ')}`);
-  return only.map((name) => {
-    const wanted = Object.entries(cases[name].targets).filter(([each]) => padding?.includes(each) ?? true);
-    return { ...cases[name], targets: Object.fromEntries(wanted) };
-  });
+  const known = [...Object.keys(cases), ...others];
+  if (!only.every((name) => known.includes(name))) command.error(`--only takes: ${known.join(', ')}`);
+  return only
+    .filter((name) => name in cases)
+    .map((name) => {
+      const wanted = Object.entries(cases[name].targets).filter(([each]) => padding?.includes(each) ?? true);
+      return { ...cases[name], targets: Object.fromEntries(wanted) };
+    });
 }

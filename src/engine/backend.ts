@@ -113,7 +113,8 @@ export interface Backend {
 
 /** A faster place than the backend for inference, which takes a moment to start. */
 export interface Offload {
-  /** How many batches keep it busy. */
+  /** The size of batch that suits it, and how many keep it busy. */
+  readonly batchTokens: number;
   readonly batchesAtOnce: number;
   /** Says that there is enough work to repay the start, until the result is disposed of. */
   openLargeJob(): Disposable;

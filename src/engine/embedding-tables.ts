@@ -13,6 +13,9 @@ export interface Table {
 
 export type RowReader = (rows: RowRange) => Float32Array;
 
+/** Most tokens of any text are among a few thousand, which need be read only once. */
+const MOST_ROWS_KEPT = 16_384;
+
 /** Cuts a run of rows into runs of at most `limit`. */
 export function cutRows({ start, count }: RowRange, limit: number): RowRange[] {
   return range(Math.ceil(count / limit)).map((run) => ({
@@ -27,11 +30,13 @@ export function wholeTable(table: Slot): Table {
 
 /** For a large frozen table, whose rows are read as part of each batch. */
 export function tableOnDisk(reader: RowReader, width: number): Table {
+  const kept = new Map<number, Float32Array>();
+  const readRow = (start: number): Float32Array => reader({ start, count: 1 });
   return {
     collate(ids) {
-      const distinct = new Map([...new Set(ids)].map((start) => [start, reader({ start, count: 1 })]));
+      if (kept.size > MOST_ROWS_KEPT) kept.clear();
       const values = new Float32Array(ids.length * width);
-      for (const [index, id] of ids.entries()) values.set(distinct.get(id) as Float32Array, index * width);
+      for (const [index, id] of ids.entries()) values.set(kept.getOrInsertComputed(id, readRow), index * width);
       return [floats(values, [ids.length, width])];
     },
     lookUp: ([rows]) => rows,

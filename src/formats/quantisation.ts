@@ -18,21 +18,25 @@ export function quantise({ shape: [rows, width], data }: HostTensor): Int8Matrix
   const [values, scales] = [new Int8Array(data.length), new Float32Array(rows)];
   for (let row = 0; row < rows; row++) {
     const [start, end] = [row * width, (row + 1) * width];
-    let largest = 0;
-    for (let at = start; at < end; at += 2) {
-      const next = at + 1 < end ? data[at + 1] : 0;
-      largest = Math.max(largest, Math.abs(data[at]), Math.abs(next), Math.abs(data[at] + next));
-    }
-    scales[row] = largest / LIMIT;
-    const factor = LIMIT / (largest || 1);
-    for (let at = start; at < end; at += 2) {
-      const first = Math.floor(data[at] * factor + 0.5);
-      values[at] = first;
-      if (at + 1 === end) break;
-      values[at + 1] = Math.min(LIMIT - first, Math.max(-LIMIT - first, Math.floor(data[at + 1] * factor + 0.5)));
-    }
+    scales[row] = quantiseRow(data.subarray(start, end), values.subarray(start, end));
   }
   return { values, scales };
+}
+
+/** Gives the scale. */
+function quantiseRow(row: Float32Array, values: Int8Array): number {
+  let largest = 0;
+  for (let at = 0; at < row.length; at++) {
+    if (Math.abs(row[at]) > largest) largest = Math.abs(row[at]);
+    if (at % 2 === 1 && Math.abs(row[at - 1] + row[at]) > largest) largest = Math.abs(row[at - 1] + row[at]);
+  }
+  const factor = LIMIT / (largest || 1);
+  for (let at = 0; at < row.length; at++) {
+    values[at] = Math.floor(row[at] * factor + 0.5);
+    // Both of a pair may have been rounded up.
+    if (at % 2 === 1 && values[at - 1] + values[at] > LIMIT) values[at]--;
+  }
+  return largest / LIMIT;
 }
 
 export function dequantise({ values, scales }: Int8Matrix): Float32Array {

@@ -1,5 +1,5 @@
 // Loads a RAPS run with the relations to look for, and classifies pairs of entities.
-import { groupsOfStream } from '../collections.ts';
+import { groupsOfStream, mapAhead } from '../collections.ts';
 import type { InstanceReading } from '../config/reading.ts';
 import type { Answered } from '../data/prediction-files.ts';
 import { type QueryTally, readQueries } from '../data/queries.ts';
@@ -74,10 +74,13 @@ export async function* predictRaps(
     ...(extractor.model.matcher.checksDirection && { score: null }),
   };
   let shortened = 0;
-  for await (const queries of groupsOfStream(readQueries(request.input, request.reading), QUERIES_AT_ONCE, () => 1)) {
+  const groups = groupsOfStream(readQueries(request.input, request.reading), QUERIES_AT_ONCE, () => 1);
+  const classified = mapAhead(groups, async (queries) => {
     const texts = queries.flatMap(({ instance }) => (instance ? [extractor.texts.sentence(instance)] : []));
     shortened += texts.filter((text) => text.shortened).length;
-    const answers = await classify(extractor, support, texts);
+    return { queries, answers: await classify(extractor, support, texts) };
+  });
+  for await (const { queries, answers } of classified) {
     let answered = 0;
     for (const query of queries) {
       tally.add(query);

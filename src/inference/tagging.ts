@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { groupsOfStream } from '../collections.ts';
+import { groupsOfStream, mapAhead } from '../collections.ts';
 import type { LabelReading } from '../config/reading.ts';
 import type { Answered } from '../data/prediction-files.ts';
 import { readTexts, type TextRow } from '../data/unlabelled-text.ts';
@@ -86,11 +86,12 @@ export async function* predictHumset(request: PredictionRequest): AsyncGenerator
       yield { row, text, passages: model.texts.passages(text) };
     }
   }
-  for await (const group of groupsOfStream(tokenised(), PASSAGES_AT_ONCE, ({ passages }) => passages.length || 1)) {
-    const answers = await tagRows(
-      model,
-      group.map(({ passages }) => passages),
-    );
+  const groups = groupsOfStream(tokenised(), PASSAGES_AT_ONCE, ({ passages }) => passages.length || 1);
+  const tagged = mapAhead(groups, async (group) => {
+    const rows = group.map(({ passages }) => passages);
+    return { group, answers: await tagRows(model, rows) };
+  });
+  for await (const { group, answers } of tagged) {
     for (const [index, { row, text }] of group.entries()) {
       const answer = answers[index];
       yield { row, answer: request.explain ? { ...answer, words: await explainTags(model, text, answer) } : answer };

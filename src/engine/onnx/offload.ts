@@ -1,5 +1,5 @@
 // Runs inference programs in ONNX Runtime, whose fused kernels beat TensorFlow's single operations on a CPU.
-// Each batch is traced anew, which takes a millisecond. Every size is an input, so all batches give the same graph.
+// Each batch is traced anew, which takes moments. Every size is an input, so all batches give the same graph.
 import { hash } from 'node:crypto';
 import { sum } from '../../collections.ts';
 import { ExplainedError } from '../../errors.ts';
@@ -10,7 +10,7 @@ import { HostArray, scope, type Tensor } from '../tensor.ts';
 import { embedWeight } from './embedded-weights.ts';
 import { installOnnxRuntime } from './install.ts';
 import { encodeModel } from './protobuf.ts';
-import { type Feed, MOST_WORKERS, SessionPool } from './session-pool.ts';
+import { CORES, type Feed, SessionPool, WORKERS } from './session-pool.ts';
 import { GraphWriter } from './writer.ts';
 
 /** A model with fewer weights is done before ONNX Runtime has started. */
@@ -19,6 +19,8 @@ const LEAST_WEIGHTS = 1_000_000;
 const MOST_WEIGHTS = 500_000_000;
 /** The backend looks up the rows of a larger table, so that the sessions need no copy of a vocabulary. */
 const LARGE_TABLE = 2 ** 22;
+/** Few enough that a layer's activations stay in cache. */
+const TOKENS_PER_THREAD = 512;
 /** Sessions hold copies of the weights, so they end when they have had no work for this long. */
 const IDLE_MILLISECONDS = 5000;
 
@@ -70,7 +72,8 @@ class BatchWriter extends GraphWriter {
 }
 
 export class OnnxOffload implements Offload {
-  readonly batchesAtOnce = 2 * MOST_WORKERS;
+  readonly batchTokens = TOKENS_PER_THREAD * Math.min(4, Math.floor(CORES / WORKERS));
+  readonly batchesAtOnce = 3 * WORKERS;
   private largeJobs = 0;
   private installed?: Promise<string | undefined>;
   private readonly pools = new Map<string, { pool: Promise<SessionPool>; users: number; timer?: NodeJS.Timeout }>();

@@ -17,7 +17,9 @@ export interface SessionSettings {
   threads: number;
 }
 
-export const MOST_WORKERS = 4;
+/** Whoever limits TensorFlow's threads means to limit these too. */
+export const CORES: number = Number(process.env.TF_NUM_INTRAOP_THREADS) || availableParallelism();
+export const WORKERS: number = Math.min(CORES, 4);
 /** Each session has its own copy of the weights, so a large model gets fewer. */
 const BYTES_FOR_COPIES = 2 ** 29;
 const SCRIPT = join(import.meta.dirname, `session-worker${extname(import.meta.filename)}`);
@@ -26,11 +28,9 @@ export class SessionPool {
   private readonly sessions: Session[];
 
   constructor(library: string, model: Uint8Array) {
-    // Whoever limits TensorFlow's threads means to limit these too.
-    const cores = Number(process.env.TF_NUM_INTRAOP_THREADS) || availableParallelism();
-    const count = Math.max(1, Math.min(cores, MOST_WORKERS, Math.floor(BYTES_FOR_COPIES / model.length)));
+    const count = Math.max(1, Math.min(WORKERS, Math.floor(BYTES_FOR_COPIES / model.length)));
     this.sessions = range(count).map(
-      (index) => new Session({ library, model, threads: Math.floor((cores + index) / count) }),
+      (index) => new Session({ library, model, threads: Math.floor((CORES + index) / count) }),
     );
   }
 

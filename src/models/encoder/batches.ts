@@ -30,7 +30,7 @@ export async function inferInBatches<Text, Result>(
   using progress = label ? new Progress(label, distinct.length, 'texts') : undefined;
   const helper = countTokens(distinct) >= LARGE_JOB_TOKENS ? offload : undefined;
   using _job = helper?.openLargeJob();
-  const groups = sizes ? groupToFit(distinct, sizes) : groupByLength(distinct);
+  const groups = sizes ? groupToFit(distinct, sizes) : groupByLength(distinct, helper?.batchTokens ?? BATCH_TOKENS);
   async function takeBatches(): Promise<void> {
     for (const group of groups) {
       await yieldToSignals(signal);
@@ -47,12 +47,13 @@ export async function inferInBatches<Text, Result>(
 }
 
 /** Each group makes a single tier, so that one ONNX graph serves them all. */
-function* groupByLength<Item extends Sequence>(sequences: Item[]): Generator<Item[]> {
+function* groupByLength<Item extends Sequence>(sequences: Item[], tokens: number): Generator<Item[]> {
   const longestFirst = sequences.toSorted((a, b) => b.ids.length - a.ids.length);
-  for (const group of groupsWithin(longestFirst, BATCH_TOKENS, ({ ids }) => ids.length)) {
+  for (const group of groupsWithin(longestFirst, tokens, ({ ids }) => ids.length)) {
     const [, cut] = findTierLimits(group.map(({ ids }) => ids.length));
     if (cut === undefined) yield group;
-    else for (const part of Map.groupBy(group, ({ ids }) => ids.length > cut).values()) yield* groupByLength(part);
+    else
+      for (const part of Map.groupBy(group, ({ ids }) => ids.length > cut).values()) yield* groupByLength(part, tokens);
   }
 }
 
