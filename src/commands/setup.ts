@@ -21,7 +21,7 @@ export function setupCommand(): Command {
       const { cuda = process.platform === 'linux' && hasNvidiaGpu(), compile = cuda } = options;
       await print(`The native backend is in ${await installNative({ cuda: cuda && !compile, retry: true })}`);
       if (compile) await print(`XLA is in ${await installPlugin(cuda ? chooseCudaPlugin() : 'cpu', { retry: true })}`);
-      await installOnnxRuntime();
+      await print(`ONNX Runtime is at ${await installOnnxRuntime({ retry: true })}`);
       // Any other GPU is tried through WebGPU, and that should not need the network later.
       if (!cuda) await findDawn();
     });

@@ -12,7 +12,7 @@ export const MANIFEST_FILE = 'export.json';
 export const WEIGHTS_FILE = 'weights.safetensors';
 export const EXPORT_FORMAT = 1;
 
-const manifestSchema = z.looseObject({
+const manifestSchema = z.object({
   format: z.literal(EXPORT_FORMAT),
   task: z.enum(['raps', 'humset']),
   int8: z.boolean(),
@@ -23,16 +23,26 @@ export interface ExportedFolder<Content> {
   weights: TensorFile;
 }
 
-/** Gives undefined for any other folder, such as a run. */
-export function openExported<Content>(folder: string, task: TaskName): ExportedFolder<Content> | undefined {
+/** Gives undefined for any other folder, such as a run. `content` is what the manifest must hold for this program. */
+export function openExported<Content>(
+  folder: string,
+  task: TaskName,
+  content: z.ZodType<Content>,
+): ExportedFolder<Content> | undefined {
   const path = join(folder, MANIFEST_FILE);
   if (!isFile(path)) return undefined;
-  const { data: manifest } = manifestSchema.safeParse(readJson(path));
-  if (!manifest) throw new UserError(`${path} is not in export format ${EXPORT_FORMAT}. Export the model again.`);
+  const written = readJson(path);
+  function parse<Part>(schema: z.ZodType<Part>): Part {
+    const { data, error } = schema.safeParse(written);
+    if (!error) return data;
+    const [issue] = error.issues;
+    throw new UserError(`${[path, ...issue.path.slice(0, 1)].join(': ')}: ${issue.message}. Export the model again.`);
+  }
+  const manifest = parse(manifestSchema);
   if (manifest.task !== task) {
     throw new UserError(`${folder} holds a ${manifest.task} model. Use the ${manifest.task} program.`);
   }
-  return { manifest: manifest as Content & typeof manifest, weights: openChecked(folder, WEIGHTS_FILE) };
+  return { manifest: { ...parse(content), int8: manifest.int8 }, weights: openChecked(folder, WEIGHTS_FILE) };
 }
 
 /** The tensors whose names start with `prefix`, without it. */

@@ -1,4 +1,5 @@
 // Loads a RAPS run with the relations to look for, and classifies pairs of entities.
+import { z } from 'zod';
 import { groupsOfStream, mapAhead } from '../collections.ts';
 import type { InstanceReading } from '../config/reading.ts';
 import type { Answered } from '../data/prediction-files.ts';
@@ -137,7 +138,7 @@ export async function classify(
 
 /** `run` may also be an exported folder. */
 export async function loadExtractor({ run, device, int8 }: Request, tables: Tables = 'lean'): Promise<Extractor> {
-  const exported = openExported(run, 'raps');
+  const exported = openExported(run, 'raps', z.object({}));
   const { folder, weights } = exported ? { folder: run, weights: exported.weights } : findBestModel(run);
   await startForInference(device, int8);
   const extractor = Extractor.saved(folder, withTables(tables, fromFile(weights)));

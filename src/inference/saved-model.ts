@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { z } from 'zod';
 import type { DeviceChoice } from '../engine/devices.ts';
 import { startForInference, useInt8 } from '../engine/onnx/int8.ts';
 import {
@@ -51,20 +52,36 @@ export interface ChosenModel {
 /** What the names start with in an exported folder's weights. */
 export const PREFIXES = { frozen: 'frozen.', part: (index: number): string => `part${index}.` };
 
+const partSchema = z.looseObject({
+  model: z.enum(MODEL_NAMES),
+  categories: z.array(z.looseObject({ name: z.string(), labels: z.array(z.string()) })),
+  adapters: z.array(z.unknown()),
+  max_length: z.int().min(3),
+});
+
+/** The thresholds are listed once, label after label, so that a change to one reaches every reader. */
+const exportedSchema = z
+  .object({ parts: z.array(partSchema).nonempty(), thresholds: z.array(z.number()) })
+  .refine(
+    ({ parts, thresholds }) =>
+      thresholds.length === parts.flatMap(({ categories }) => categories.flatMap(({ labels }) => labels)).length,
+    { path: ['thresholds'], error: 'there must be one for each label' },
+  );
+
 /** As `chooseModel`, but `run` may also be an exported folder. */
 export function findModel(request: ModelRequest): ChosenModel {
   const { run: folder, model, encoder, int8 } = request;
-  const found = openExported<{ parts: TaggerDescription[] }>(folder, 'humset');
+  const found = openExported(folder, 'humset', exportedSchema);
   if (!found) return chooseModel(request);
   const { manifest, weights } = found;
   const name = manifest.parts[0].model;
   if (encoder) throw new UserError(`--encoder: ${folder} holds its own encoder. Leave it out.`);
   if (model && model !== name) throw new UserError(`${folder} holds only the "${name}" model. Leave out --model.`);
-  const parts = manifest.parts.map((description, index) => ({
-    folder,
-    description,
-    weights: selectTensors(weights, PREFIXES.part(index)),
-  }));
+  const parts = manifest.parts.map((part, index) => {
+    const thresholds = part.categories.map(({ labels }) => manifest.thresholds.splice(0, labels.length));
+    const description = { ...part, thresholds } as unknown as TaggerDescription;
+    return { folder, description, weights: selectTensors(weights, PREFIXES.part(index)) };
+  });
   return { name, parts, int8, exported: { frozen: selectTensors(weights, PREFIXES.frozen), int8: manifest.int8 } };
 }
 

@@ -53,7 +53,7 @@ async function writeTagger(chosen: ChosenModel, out: string): Promise<void> {
         categories.flatMap(({ name, labels }) => labels.map((label) => [name, label])),
       ),
       thresholds: descriptions.flatMap(({ thresholds }) => thresholds.flat()),
-      parts: descriptions,
+      parts: descriptions.map(({ thresholds: _, ...rest }) => rest),
     },
     describe: (folder) => describeEncoder(folder, taggers[0].architecture, tokenizer),
   });

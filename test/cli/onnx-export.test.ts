@@ -96,6 +96,17 @@ test('raps export --int8 scores both forms, and still exports when the data is g
   expect(readdirSync(scratch('unscored'))).toContain('export.json');
 });
 
+test('predict follows a threshold that is changed in export.json', async () => {
+  const path = scratch('multi', 'export.json');
+  const { labels, ...manifest } = jsonIn(path);
+  const [category, label] = labels.at(-1);
+  writeFileSync(path, JSON.stringify({ ...manifest, thresholds: labels.map(() => 2).with(-1, 0) }));
+  const [tags] = await (await loadTagger(scratch('multi'))).tag(['Thank you']);
+  expect([Object.values(tags.labels).flat(), tags.labels[category]]).toEqual([[label], [label]]);
+  writeFileSync(path, JSON.stringify({ ...manifest, thresholds: [0.5] }));
+  await expect(loadTagger(scratch('multi'))).rejects.toThrow('thresholds: there must be one for each label');
+});
+
 test('mistakes are refused', async () => {
   const folder = scratch('joint');
   await expect(exportTagger({ run: humset, out: folder })).rejects.toThrow('is not empty');

@@ -2,8 +2,8 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { cacheFolder, peerVersions } from '../../paths.ts';
-import { type Installation, installOnce } from './installation.ts';
-import { installNpmPackages, TOOLS } from './workshop.ts';
+import { type Installation, type InstallOptions, installOnce } from './installation.ts';
+import { installNpmPackages, TOOLS, type Workshop } from './workshop.ts';
 
 /** The path of a package's main file, if the project has its own copy. */
 export function findPeer(peer: string): string | undefined {
@@ -14,18 +14,23 @@ export function findPeer(peer: string): string | undefined {
   }
 }
 
+interface Described extends Pick<Installation, 'name' | 'size'> {
+  /** Fails if the package cannot be used here. */
+  check?: Installation['finish'];
+}
+
 /** As `findPeer`, for a copy in the cache. */
-export async function installPeer(peer: string, described: Pick<Installation, 'name' | 'size'>): Promise<string> {
+export async function installPeer(
+  peer: string,
+  { check, ...described }: Described,
+  options?: InstallOptions,
+): Promise<string> {
   const version = peerVersions[peer];
-  const folder = await installOnce(
-    {
-      ...described,
-      folder: join(cacheFolder, 'native', `${peer}-${version}`),
-      wheels: [],
-      tools: [TOOLS.npm],
-      finish: (workshop) => installNpmPackages(workshop, { [peer]: version }),
-    },
-    { retry: true },
-  );
+  async function finish(workshop: Workshop): Promise<void> {
+    await installNpmPackages(workshop, { [peer]: version });
+    await check?.(workshop);
+  }
+  const folder = join(cacheFolder, 'native', `${peer}-${version}`);
+  await installOnce({ ...described, folder, wheels: [], tools: [TOOLS.npm], finish }, options);
   return createRequire(join(folder, 'package.json')).resolve(peer);
 }

@@ -9,7 +9,8 @@ export const DAWN = 'webgpu';
 /** Gives the URL to import Dawn from: the project's own copy, or else one in the cache. Undefined if there is no GPU. */
 export async function findDawn(): Promise<string | undefined> {
   const path =
-    findPeer(DAWN) ?? (mayHaveGpu() && (await installPeer(DAWN, { name: 'WebGPU', size: '0.1 GB on disk' })));
+    findPeer(DAWN) ??
+    (mayHaveGpu() && (await installPeer(DAWN, { name: 'WebGPU', size: '0.1 GB on disk' }, { retry: true })));
   return path ? pathToFileURL(path).href : undefined;
 }
 
