@@ -19,7 +19,7 @@ const EXPORTED: ModelName[] = ['adapters', 'single', 'multi'];
 /** Writes a model as the Python `adapters` library saves it, and gives its name. */
 export async function exportModel(request: ExportRequest): Promise<ModelName> {
   const { out } = request;
-  const { name, parts } = chooseModel(request, EXPORTED);
+  const { name, parts } = chooseModel(request, EXPORTED, ANY_MODEL);
   if (name === 'baseline') {
     throw new UserError(
       `A baseline has no adapters to export. transformers loads ${parts[0].folder} as it is. ${ANY_MODEL}`,

@@ -45,6 +45,13 @@ export function openExported<Content>(
   return { manifest: { ...parse(content), int8: manifest.int8 }, weights: openChecked(folder, WEIGHTS_FILE) };
 }
 
+/** For the commands that need to know how a model was trained. */
+export function refuseExported(folder: string): void {
+  if (isFile(join(folder, MANIFEST_FILE))) {
+    throw new UserError(`${folder} is an exported model, which can only predict. Give the run that it came from.`);
+  }
+}
+
 /** The tensors whose names start with `prefix`, without it. */
 export function selectTensors(file: TensorFile, prefix: string): TensorFile {
   const own = [...file.shapes].filter(([name]) => name.startsWith(prefix));

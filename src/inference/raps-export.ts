@@ -15,6 +15,7 @@ import type { Matcher } from '../models/raps/matcher.ts';
 import type { Raps } from '../models/raps/model.ts';
 import { markerIds } from '../models/raps/texts.ts';
 import { requireMetrics } from '../training/run-folder.ts';
+import { refuseExported } from './exported-folder.ts';
 import { type Comparison, type Exported, type ExportRequest, findDataFiles, tryComparing } from './form-comparison.ts';
 import { collateInGraph, requireEmptyFolder, TEXT_INPUTS, type TextInput, writeExportedFolder } from './onnx-export.ts';
 import { loadExtractor } from './relation-classifier.ts';
@@ -23,6 +24,7 @@ import { loadExtractor } from './relation-classifier.ts';
 const MARKS = { '<head>': -1, '</head>': -2, '<tail>': -3, '</tail>': -4 };
 
 export async function exportRaps({ run, out, int8 = false, data }: ExportRequest): Promise<Exported> {
+  refuseExported(run);
   requireMetrics(run, 'raps');
   requireEmptyFolder(out);
   const config = rapsSchema.parse(readRunConfig(run));

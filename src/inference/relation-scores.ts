@@ -13,6 +13,7 @@ import { NONE, pickNoneRule } from '../models/raps/none.ts';
 import { type SupportScore, scoreAnswers } from '../models/raps/support-scores.ts';
 import { notice } from '../progress.ts';
 import { requireMetrics } from '../training/run-folder.ts';
+import { refuseExported } from './exported-folder.ts';
 import {
   classify,
   encodeSupport,
@@ -40,6 +41,7 @@ interface Labelled {
 }
 
 export async function evaluateEpisodes(request: EvaluationRequest): Promise<Evaluation<RapsScore>> {
+  refuseExported(request.run);
   const trained = requireMetrics(request.run, 'raps').identity as Pick<RapsConfig, 'episodes' | 'evaluation' | 'model'>;
   const {
     ways = trained.episodes.ways,
@@ -61,8 +63,7 @@ export async function evaluateEpisodes(request: EvaluationRequest): Promise<Eval
 
 /** Gives each row of the file the answer that `predict` would. */
 export async function evaluateSupport(request: EvaluationRequest): Promise<Evaluation<SupportScore>> {
-  // An exported folder does not say which rows it has trained on.
-  requireMetrics(request.run, 'raps');
+  refuseExported(request.run);
   const sought = await readSought(request);
   const ids = [...(sought.examples?.instances ?? new Map(sought.texts)).keys()];
   const rows = labelRows(request.data, await readTestSet(request), sought, ids);

@@ -23,7 +23,7 @@ import { Encoder } from '../models/encoder/encoder.ts';
 import { notice } from '../progress.ts';
 import { bestModel, type SavedModel } from '../training/checkpoints.ts';
 import { requireMetrics } from '../training/run-folder.ts';
-import { openExported, selectTensors } from './exported-folder.ts';
+import { openExported, refuseExported, selectTensors } from './exported-folder.ts';
 import { findFrozenWeights } from './frozen-encoder.ts';
 
 export interface ModelRequest {
@@ -89,7 +89,9 @@ export function findModel(request: ModelRequest): ChosenModel {
 export function chooseModel(
   { run, model, encoder, int8 }: ModelRequest,
   candidates: readonly ModelName[] = MODEL_NAMES,
+  advice = '',
 ): ChosenModel {
+  refuseExported(run);
   const { identity, status, categories = [] } = requireMetrics<ExperimentMetrics>(run, 'humset');
   const stageModel = identity.model as ModelName | undefined;
   if (stageModel && (model ?? stageModel) === stageModel) {
@@ -101,7 +103,9 @@ export function chooseModel(
   const chosen = ranked.find(([name]) => (model ? name === model : candidates.includes(name)));
   if (!chosen) {
     const remedy =
-      ranked.length > 0 ? `It has: ${ranked.map(([name]) => name).join(', ')}.` : 'Finish its training first.';
+      ranked.length > 0
+        ? `It has: ${ranked.map(([name]) => name).join(', ')}. ${advice}`.trim()
+        : 'Finish its training first.';
     throw new UserError(`${run} has no finished ${model ?? candidates.join(' or ')} model. ${remedy}`);
   }
   const [name, summary] = chosen;

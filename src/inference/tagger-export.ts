@@ -98,7 +98,7 @@ async function readValidation({ parts }: ChosenModel): Promise<ScoredRows> {
     crossValidates: () => isProbe,
   });
   const columns = known.map(({ name }) => file.categories.indexOf(name));
-  const [source, rows] = validation.length > 0 ? ['validation', validation] : ['training, which flatter both', train];
+  const [source, rows] = validation.length > 0 ? ['validation', validation] : ['its own training data', train];
   return { source, rows: rows.map((row) => ({ ...row, labels: columns.map((column) => row.labels[column]) })) };
 }
 

@@ -110,6 +110,7 @@ test('predict follows a threshold that is changed in export.json', async () => {
 test('mistakes are refused', async () => {
   const folder = scratch('joint');
   await expect(exportTagger({ run: humset, out: folder })).rejects.toThrow('is not empty');
+  await expect(exportTagger({ run: folder, out: scratch('again') })).rejects.toThrow('can only predict');
   await expect(loadTagger(folder, { model: 'multi' })).rejects.toThrow('holds only the "joint" model');
   await expect(loadRelationClassifier(folder, support)).rejects.toThrow('Use the humset program');
   const onWasm = ['predict', '--run', folder, '--input', example('humset', 'new.jsonl'), '--int8', '--device', 'wasm'];
