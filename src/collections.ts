@@ -68,7 +68,7 @@ export async function* groupsOfStream<Item>(
   if (group.length > 0) yield group;
 }
 
-/** Maps a stream in order. Each item is begun before the result of the one before it is given, so the two overlap. */
+/** Maps a stream, one item at a time. Meanwhile the next item is read, and the caller uses the last result. */
 export async function* mapAhead<Item, Result>(
   items: AsyncIterable<Item>,
   map: (item: Item) => Promise<Result>,
@@ -83,10 +83,10 @@ export async function* mapAhead<Item, Result>(
     }
   }
   // Waiting for each result marks its failure as handled, and lets no work outlive the caller.
-  let settled: Promise<unknown> | undefined;
+  let settled: Promise<unknown> = Promise.resolve();
   try {
     for await (const item of untilFailure()) {
-      begun.push(map(item));
+      begun.push(settled.then(() => map(item)));
       settled = Promise.allSettled(begun);
       if (begun.length > 1) yield begun.shift() as Promise<Result>;
     }

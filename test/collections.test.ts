@@ -15,10 +15,13 @@ describe('mapAhead', () => {
       await setImmediate();
       return item;
     }
-    for await (const item of mapAhead(items, work)) events.push(`give ${item}`);
+    for await (const item of mapAhead(items, work)) {
+      await setImmediate();
+      events.push(`give ${item}`);
+    }
   }
 
-  test('stays one item ahead, and gives all that came before a bad item', async () => {
+  test('works on the next item while a result is used, and gives all that came before a bad item', async () => {
     const events: string[] = [];
     await expect(record(count(3, new Error('A bad row.')), events)).rejects.toThrow('A bad row.');
     expect(events).toEqual(['begin 0', 'begin 1', 'give 0', 'begin 2', 'give 1', 'give 2']);

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { groupsOfStream, mapAhead } from '../collections.ts';
 import type { InstanceReading } from '../config/reading.ts';
 import type { Answered } from '../data/prediction-files.ts';
-import { type QueryTally, readQueries } from '../data/queries.ts';
+import { type Query, type QueryTally, readQueries } from '../data/queries.ts';
 import { type RelationSet, type RelationText, readRelationSet } from '../data/relations.ts';
 import type { DeviceChoice } from '../engine/devices.ts';
 import { startForInference, useInt8 } from '../engine/onnx/int8.ts';
@@ -14,7 +14,7 @@ import { Extractor } from '../experiments/raps/extractor.ts';
 import type { Watch } from '../models/encoder/batches.ts';
 import { forNoExamples, NONE, pickNoneRule } from '../models/raps/none.ts';
 import { SupportSet } from '../models/raps/support-set.ts';
-import type { Text } from '../models/raps/texts.ts';
+import type { Sentence, Text } from '../models/raps/texts.ts';
 import type { RelationPrediction } from '../predictions.ts';
 import { notice } from '../progress.ts';
 import { bestModel, type SavedModel } from '../training/checkpoints.ts';
@@ -75,10 +75,16 @@ export async function* predictRaps(
     ...(extractor.model.matcher.checksDirection && { score: null }),
   };
   let shortened = 0;
-  const groups = groupsOfStream(readQueries(request.input, request.reading), QUERIES_AT_ONCE, () => 1);
+  async function* tokenised(): AsyncGenerator<Query & { text?: Sentence }> {
+    for await (const query of readQueries(request.input, request.reading)) {
+      const text = query.instance && extractor.texts.sentence(query.instance);
+      if (text?.shortened) shortened++;
+      yield { ...query, text };
+    }
+  }
+  const groups = groupsOfStream(tokenised(), QUERIES_AT_ONCE, () => 1);
   const classified = mapAhead(groups, async (queries) => {
-    const texts = queries.flatMap(({ instance }) => (instance ? [extractor.texts.sentence(instance)] : []));
-    shortened += texts.filter((text) => text.shortened).length;
+    const texts = queries.flatMap(({ text }) => text ?? []);
     return { queries, answers: await classify(extractor, support, texts) };
   });
   for await (const { queries, answers } of classified) {

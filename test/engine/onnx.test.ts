@@ -166,7 +166,7 @@ describe('a large job', () => {
   test('follows the weights as they change, and a small one stays on the backend', async () => {
     const { tagger, parameters } = buildLarge('joint', 'bert');
     await tagger.probabilities(texts);
-    parameters.restore(fromSeed(1), parameters.trainable.slice(-1));
+    parameters.restore(fromSeed(1), [parameters.trainable.at(-1), tagger.encoder.weights[0]]);
     const sessions = watchSessions();
     const few = await tagger.probabilities(texts.slice(0, 9));
     expect(sessions.calls).toHaveLength(0);

@@ -5,7 +5,7 @@ import { sum } from '../../collections.ts';
 import { ExplainedError } from '../../errors.ts';
 import { notice } from '../../progress.ts';
 import { backend, type Offload, type Program, withBackend } from '../backend.ts';
-import { mapLeaves, readResults } from '../program.ts';
+import { mapLeaves } from '../program.ts';
 import { HostArray, scope, type Tensor } from '../tensor.ts';
 import { embedWeight } from './embedded-weights.ts';
 import { installOnnxRuntime } from './install.ts';
@@ -17,17 +17,29 @@ import { GraphWriter } from './writer.ts';
 const LEAST_WEIGHTS = 1_000_000;
 /** A model's bytes must stay within the 2 GiB that protobuf allows. */
 const MOST_WEIGHTS = 500_000_000;
-/** The backend looks up the rows of a larger table, so that the sessions need no copy of a vocabulary. */
+/** The rows of a larger table are looked up here, so that the sessions need no copy of a vocabulary. */
 const LARGE_TABLE = 2 ** 22;
 /** Few enough that a layer's activations stay in cache. */
 const TOKENS_PER_THREAD = 512;
 /** Sessions hold copies of the weights, so they end when they have had no work for this long. */
 const IDLE_MILLISECONDS = 5000;
 
+/** An input that is rows of a large table. */
+interface Lookup {
+  name: string;
+  table: Tensor;
+  ids: HostArray;
+}
+
+interface Started {
+  pool: SessionPool;
+  /** The values of each lookup's table. */
+  tables: Float32Array[];
+}
+
 class BatchWriter extends GraphWriter {
   readonly feeds: Record<string, Feed> = {};
-  /** The inputs that are rows of a large table. */
-  readonly lookups = new Map<string, { table: Tensor; ids: HostArray }>();
+  readonly lookups: Lookup[] = [];
   private readonly arrays = new Map<unknown, HostArray>();
   private readonly tables: Set<Tensor>;
 
@@ -46,7 +58,7 @@ class BatchWriter extends GraphWriter {
     const ids = this.arrays.get(indices.handle);
     if (!ids || !this.tables.has(table)) return super.gatherRows(table, indices);
     const name = this.nameInput();
-    this.lookups.set(name, { table, ids });
+    this.lookups.push({ name, table, ids });
     return this.addInput({ name, type: 'float32' }, [...ids.shape, table.shape[1]]);
   }
 
@@ -76,7 +88,7 @@ export class OnnxOffload implements Offload {
   readonly batchesAtOnce = 3 * WORKERS;
   private largeJobs = 0;
   private installed?: Promise<string | undefined>;
-  private readonly pools = new Map<string, { pool: Promise<SessionPool>; users: number; timer?: NodeJS.Timeout }>();
+  private readonly pools = new Map<string, { started: Promise<Started>; users: number; timer?: NodeJS.Timeout }>();
   /** A number for each weight's memory, which a training step replaces. */
   private readonly serials = new WeakMap<object, number>();
   private nextSerial = 0;
@@ -96,20 +108,21 @@ export class OnnxOffload implements Offload {
     if (sum(Array.from(writer.weights.values(), ({ tensor }) => tensor.size)) > MOST_WEIGHTS) return undefined;
 
     const key = this.identify(writer);
-    const entry = this.pools.getOrInsertComputed(key, () => ({ pool: startPool(library, writer), users: 0 }));
+    const entry = this.pools.getOrInsertComputed(key, () => ({ started: start(library, writer), users: 0 }));
     entry.users++;
     clearTimeout(entry.timer);
     try {
-      for (const [name, { table, ids }] of writer.lookups) writer.feeds[name] = await lookUp(table, ids);
-      return await (await entry.pool).run(writer.feeds);
+      const { pool, tables } = await entry.started;
+      for (const [index, lookup] of writer.lookups.entries()) writer.feeds[lookup.name] = lookUp(tables[index], lookup);
+      return await pool.run(writer.feeds);
     } finally {
       if (--entry.users === 0) entry.timer = setTimeout(() => this.close(key), IDLE_MILLISECONDS).unref();
     }
   }
 
   private close(key: string): void {
-    this.pools.get(key)?.pool.then(
-      (pool) => pool.close(),
+    this.pools.get(key)?.started.then(
+      ({ pool }) => pool.close(),
       () => {},
     );
     this.pools.delete(key);
@@ -124,9 +137,10 @@ export class OnnxOffload implements Offload {
     return this.installed;
   }
 
-  private identify({ graph, weights }: BatchWriter): string {
-    const serials = Array.from(weights, ([handle, { int8 }]) => [
-      this.serials.getOrInsertComputed(handle as object, () => this.nextSerial++),
+  private identify({ graph, weights, lookups }: BatchWriter): string {
+    const read = [...weights.values(), ...lookups.map(({ table }) => ({ tensor: table, int8: false }))];
+    const serials = read.map(({ tensor, int8 }) => [
+      this.serials.getOrInsertComputed(tensor.handle as object, () => this.nextSerial++),
       int8,
     ]);
     const constants = graph.initializers.map(({ data }) => String(data));
@@ -134,13 +148,16 @@ export class OnnxOffload implements Offload {
   }
 }
 
-async function startPool(library: string, { graph, weights }: BatchWriter): Promise<SessionPool> {
+async function start(library: string, { graph, weights, lookups }: BatchWriter): Promise<Started> {
   const embedded = await Promise.all(Array.from(weights.values(), embedWeight));
-  return new SessionPool(library, encodeModel({ ...graph, initializers: [...graph.initializers, ...embedded.flat()] }));
+  const model = encodeModel({ ...graph, initializers: [...graph.initializers, ...embedded.flat()] });
+  const pool = new SessionPool(library, model);
+  return { pool, tables: await Promise.all(lookups.map(({ table }) => backend.read(table))) };
 }
 
-async function lookUp(table: Tensor, ids: HostArray): Promise<Feed> {
-  const rows = scope(() => backend.gatherRows(table, backend.upload(ids)));
-  const [data] = await readResults([rows]);
-  return { data, shape: rows.shape };
+function lookUp(values: Float32Array, { table, ids }: Lookup): Feed {
+  const width = table.shape[1];
+  const data = new Float32Array(ids.values.length * width);
+  for (const [row, id] of ids.values.entries()) data.set(values.subarray(id * width, (id + 1) * width), row * width);
+  return { data, shape: [...ids.shape, width] };
 }
