@@ -118,10 +118,9 @@ async function addProduct(folder: string): Promise<void> {
     ...BUNDLING,
     entryPoints: {
       ...Object.fromEntries(
-        ['scripts/gpu-check/main.ts', 'src/engine/speed-test.ts', ...tests].map((file) => [
-          basename(file, '.ts'),
-          file,
-        ]),
+        ['scripts/gpu-check/main.ts', 'src/engine/speed-test.ts', 'src/engine/onnx/session-worker.ts', ...tests].map(
+          (file) => [basename(file, '.ts'), file],
+        ),
       ),
       ...Object.fromEntries(['raps', 'humset'].map((program) => [program, `src/commands/${program}/index.ts`])),
     },
