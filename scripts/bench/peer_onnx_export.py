@@ -10,7 +10,7 @@ from transformers import AutoModel
 class HiddenStates(nn.Module):
     def __init__(self, folder: str) -> None:
         super().__init__()
-        # Eager attention gives ONNX Runtime a faster graph than SDPA does.
+        # Eager attention gives ONNX Runtime a slightly faster graph than SDPA does.
         self.encoder = AutoModel.from_pretrained(folder, attn_implementation="eager", add_pooling_layer=False)
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
