@@ -1,5 +1,5 @@
 // The figures for direction, "none" and raw text in docs/raps-results.md.
-// node scripts/relation-benchmark.ts RUN FEWREL_FOLDER [--extract], after npm run build
+// node scripts/relation-benchmark.ts RUN val_wiki.json pid2name.json [--extract], after npm run build
 import { spawnSync } from 'node:child_process';
 import { mkdtempDisposableSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -23,8 +23,8 @@ const LEFT_OUT = ['P26', 'P25', 'P40'];
 const [DRAWS, WAYS, SHOTS, QUERIES] = [10, 5, 3, 20];
 
 const { positionals, values } = parseArgs({ allowPositionals: true, options: { extract: { type: 'boolean' } } });
-const [run, folder] = positionals;
-const file: Record<string, Row[]> = JSON.parse(readFileSync(join(folder, 'val_wiki.json'), 'utf8'));
+const [run, data, names] = positionals;
+const file: Record<string, Row[]> = JSON.parse(readFileSync(data, 'utf8'));
 const relations = Object.entries(file)
   .filter(([id]) => !LEFT_OUT.includes(id))
   .map(([relation, rows]) => rows.map((row) => ({ ...row, relation })));
@@ -52,7 +52,7 @@ function writeRows(name: string, rows: object[]): string {
 
 function runRaps<Line>(command: string, support: Row[], input: object[]): Line[] {
   const files = { run, support: writeRows('support', support), input: writeRows('input', input) };
-  const options = Object.entries({ ...files, relations: join(folder, 'pid2name.json') });
+  const options = Object.entries({ ...files, relations: names });
   const program = join(import.meta.dirname, '..', 'bin', 'raps.js');
   const args = [program, command, ...options.map(([name, path]) => `--${name}=${path}`)];
   const { status, stdout, stderr } = spawnSync(process.execPath, args, { encoding: 'utf8', maxBuffer: 2 ** 28 });

@@ -13,6 +13,7 @@ model:
   frozen_embeddings: true
   encoder_dropout: false
   description_dropout: 0.5
+  starting_share: 0.35
   answers_none: true
 training:
   {

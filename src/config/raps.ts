@@ -37,6 +37,8 @@ export const rapsModelSchema = z.strictObject({
   frozen_embeddings: z.boolean().default(false),
   encoder_dropout: z.boolean().default(true),
   description_dropout: z.number().min(0).max(1).default(0),
+  /** The share of the starting encoder's weights that is mixed back in when training ends. */
+  starting_share: z.number().min(0).lt(1).optional(),
   answers_none: z.boolean().default(false),
 });
 

@@ -17,6 +17,8 @@ import { encodeSupport, QUERIES_AT_ONCE, type Sought, TRAIN_RECOMMENDED } from '
 /** Pairs grow with the square of the entities, and what has more of them is a list rather than a sentence. */
 export const MAX_ENTITIES = 20;
 export const MAX_SENTENCE_LENGTH = 3000;
+/** In logits. The items of a list, as in "bought A and B", mostly score within this of each other. */
+const RIVAL_MARGIN = 1;
 
 export interface SourceText {
   text: string;
@@ -70,7 +72,7 @@ export class TripleFinder implements Disposable {
     this.counts.sentences += usable.size;
     this.counts.pairs += pairs.length;
     return byText.map((sentences) => ({
-      triples: sentences.flatMap((sentence) => dropRepeats(found.get(sentence) ?? [])),
+      triples: sentences.flatMap((sentence) => dropOutscored(dropRepeats(found.get(sentence) ?? []))),
       skipped: sentences.filter((sentence) => !usable.has(sentence)).map(({ text }) => text),
     }));
   }
@@ -139,7 +141,10 @@ export class TripleFinder implements Disposable {
       .filter(({ head, tail }) => this.canRelate(head, tail));
     const verdicts = await this.support.judge(
       queries.map(({ vector }) => vector),
-      (at, relation) => fitsTypes(relation, queries[at].head, queries[at].tail),
+      (at, relation, isReversed) => {
+        const { head, tail } = queries[at];
+        return isReversed ? fitsTypes(relation, tail, head) : fitsTypes(relation, head, tail);
+      },
     );
     const triples = pairs.map((): Triple[] => []);
     for (const [at, { best, objection, score }] of verdicts.entries()) {
@@ -191,4 +196,14 @@ function dropRepeats(triples: Triple[]): Triple[] {
   return [...Map.groupBy(triples, toKey).values()].map((same) =>
     same.reduce((best, each) => (each.score > best.score ? each : best)),
   );
+}
+
+/** The words that state a relation lift every pair of their sentence, so pairs that share an entity compete for it. */
+export function dropOutscored(triples: Triple[]): Triple[] {
+  const toLogit = ({ score }: Triple): number => Math.log(score / (1 - score));
+  const beats = (rival: Triple, triple: Triple): boolean =>
+    rival.relation === triple.relation &&
+    [rival.head, rival.tail].some((name) => name === triple.head || name === triple.tail) &&
+    toLogit(rival) > toLogit(triple) + RIVAL_MARGIN;
+  return triples.filter((triple) => !triples.some((rival) => beats(rival, triple)));
 }

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { AdamW } from '../engine/adamw.ts';
-import { fromFile, saveParameters } from '../engine/parameters.ts';
+import { fromFile, saveParameters, type WeightSource } from '../engine/parameters.ts';
 import { UserError } from '../errors.ts';
 import { readJson, writeJson } from '../files.ts';
 import type { TensorFile } from '../formats/tensor-file.ts';
@@ -19,6 +19,8 @@ export interface BestState<Results> {
   step: number;
   score: number;
   results: Results;
+  /** Whether the task's `settleWeights` made them. */
+  settled?: boolean;
 }
 
 /** With the weights and moments, all that resuming needs: everything random is a function of the seed and the step. */
@@ -100,8 +102,12 @@ export class Checkpoints<Results> {
     });
   }
 
+  openBest(): WeightSource {
+    return fromFile(openChecked(this.best, WEIGHTS_FILE));
+  }
+
   restoreBest(): void {
-    this.task.parameters.restore(fromFile(openChecked(this.best, WEIGHTS_FILE)));
+    this.task.parameters.restore(this.openBest());
   }
 
   saveLast(state: LastState, optimiser: AdamW): Promise<void> {

@@ -86,7 +86,7 @@ class Loop<Results> {
     } finally {
       this.trainer[Symbol.dispose]();
     }
-    await this.finish(this.best as BestState<Results>);
+    await this.finish(await this.settle(this.best as BestState<Results>));
   }
 
   private async optimise(): Promise<void> {
@@ -167,6 +167,16 @@ class Loop<Results> {
     const state = { step: this.step, evaluated_step: this.evaluatedStep, history_bytes: this.history.bytes };
     await this.checkpoints.saveLast(state, this.trainer.optimiser);
     this.lastSave = { endedAt: performance.now(), took: performance.now() - startedAt };
+  }
+
+  private async settle(best: BestState<Results>): Promise<BestState<Results>> {
+    if (!this.task.settleWeights || best.settled || best.step === 0) return best;
+    await this.task.settleWeights(this.checkpoints.openBest());
+    const { score, summary, results } = await this.task.evaluate(this.signal);
+    notice(`${this.settings.label}, final weights: ${summary}`);
+    const settled = { step: best.step, score, results, settled: true };
+    await this.checkpoints.saveBest(settled);
+    return settled;
   }
 
   private async finish(best: BestState<Results>): Promise<void> {

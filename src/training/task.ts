@@ -1,4 +1,4 @@
-import type { ParameterSet } from '../engine/parameters.ts';
+import type { ParameterSet, WeightSource } from '../engine/parameters.ts';
 import type { Objective } from '../models/objective.ts';
 
 export interface Evaluation<Results> {
@@ -26,6 +26,8 @@ export interface Trainable<Item = unknown> {
 export interface Task<Results, Item = unknown> extends Trainable<Item> {
   stepsPerEpoch: number;
   evaluate(signal: AbortSignal): Promise<Evaluation<Results>>;
+  /** Loads other weights, made from the best of training. They are scored, and kept in their place. */
+  settleWeights?(best: WeightSource): Promise<void>;
   /** Writes what predicting needs besides the weights. */
   describeModel(folder: string, validation: Results): void;
   /** The run's results by split. The best weights are loaded when it is called. */

@@ -69,8 +69,22 @@ test.each([
     JSON.stringify({ ...jsonIn(run, 'best', 'raps.json'), none_threshold }),
   );
   writeFileSync(scratch('one.json'), JSON.stringify({ made_from: jsonIn(file('support')).made_from }));
-  const answers = await predictions('--run', copy, '--support', scratch('one.json'));
+  // For a symmetric relation, the threshold is the only rule.
+  writeFileSync(scratch('one.csv'), 'relation,symmetric\nmade_from,yes\n');
+  const answers = await predictions('--run', copy, '--support', scratch('one.json'), '--relations', scratch('one.csv'));
   expect(new Set(answers.map(({ relation }) => relation))).toEqual(new Set([answer]));
+});
+
+test('the final encoder is a mix of the trained weights and the starting ones', async () => {
+  await train(scratch('start'), { 'training.steps': 0, 'model.answers_none': false });
+  await train(scratch('mixed'), { init_from: scratch('start'), 'model.answers_none': false });
+  // `run` has taken the same steps from the same random weights, and those are not mixed in.
+  const [start, trained, mixed] = [scratch('start'), run, scratch('mixed')].map(
+    (each) =>
+      openSafetensors(join(each, 'best', 'model.safetensors')).read('bert.encoder.layer.0.output.dense.weight').data,
+  );
+  expect(trained).not.toEqual(start);
+  expect([...mixed]).toEqual([...trained].map((value, at) => expect.closeTo(0.65 * value + 0.35 * start[at], 6)));
 });
 
 test('a run of no steps from another keeps all its weights, the frozen ones too', async () => {

@@ -10,6 +10,7 @@ import { fromSeed, ParameterSet, saveParameters } from '../../src/engine/paramet
 import { readArchitecture } from '../../src/experiments/pretrained.ts';
 import { trainRaps } from '../../src/experiments/raps/train.ts';
 import { evaluateEpisodes, evaluateSupport } from '../../src/inference/relation-scores.ts';
+import { dropOutscored } from '../../src/inference/triples.ts';
 import { EntityRecogniser } from '../../src/models/entities/recogniser.ts';
 import { example, jsonIn, jsonLines, scratchFolder, succeed } from '../support/cli.ts';
 
@@ -152,4 +153,12 @@ test('episodes without examples use their own threshold, and more episodes of fe
     sentences: 6,
     ci95: expect.toSatisfy((ci) => ci > 0.25),
   });
+});
+
+test('of the pairs that share an entity, only those near the best keep a relation', () => {
+  const triples = ['A r B 0.9', 'A r C 0.85', 'D r B 0.6', 'A s D 0.6', 'E r F 0.6'].map((line) => {
+    const [head, relation, tail, score] = line.split(' ');
+    return { head, relation, tail, score: Number(score) };
+  });
+  expect(dropOutscored(triples)).toEqual(triples.toSpliced(2, 1));
 });

@@ -8,7 +8,7 @@ import { startTestEngine } from '../support/numeric.ts';
 
 beforeAll(startTestEngine);
 
-/** A vector is a head and a tail of two numbers each. A relation's text equals its first example. */
+/** A vector is a head and a tail of two numbers each. A relation's text equals its first example, unless `traits` has one. */
 async function judge(examples: Record<string, number[][]>, queries: number[][], rule, traits = {}) {
   using parameters = new ParameterSet();
   const variant = rapsModelSchema.parse({ prototype: 'mean', entities: 'brackets', scores: 'distance' });
@@ -36,15 +36,31 @@ test('a reversed pair gets no relation, unless the two directions are close or t
   expect(await answers({ a: [[2, 0, 0, 0]] }, reversed, undefined)).toEqual(['a']);
 });
 
+test('a pair gets no relation if, reversed, it fits another better, unless the two are inverses', async () => {
+  const a = [[3, 0, 0, 0]];
+  // Reversed, this scores 0.3 more for b than it does for a as it stands.
+  expect(await answers({ a, b: [[0, 0, 0, 3]] }, [[1.5, 1.6, 0, 0]], LENIENT)).toEqual(['direction']);
+  expect(await answers({ a, b: [[0, 0, 0, 3]] }, [[1.6, 1.5, 0, 0]], LENIENT)).toEqual(['a']);
+  expect(await answers({ a, b: [[0, 0, 3, 1]] }, [[3, 0.8, 0, 0]], LENIENT)).toEqual(['a']);
+});
+
 test("the threshold follows the distances between the support set's relations", async () => {
   const rule = { none_threshold: -2, none_background: -8 };
   const apart = (distance: number) => ({ a: [[5, 0, 0, 0]], b: [[5, distance, 0, 0]] });
-  // Their scores for a are −1.125 and −2.42. The background is −½ distance², and the threshold −1 + background / 8.
+  // Their scores for a are −1.125 and −2.42. The background is −½ distance², and the threshold −⅔ + background / 6.
   const queries = [1.5, 2.2].map((offset) => [5 + offset, 0, 0, 0]);
   expect(await answers(apart(4), queries, rule)).toEqual(['a', 'threshold']);
   expect(await answers(apart(1), queries, rule)).toEqual(['threshold', 'threshold']);
   expect(await answers(apart(6), queries, rule)).toEqual(['a', 'a']);
   expect(await answers({ a: [[5, 0, 0, 0]] }, queries, rule)).toEqual(['a', 'threshold']);
+});
+
+test("the threshold eases where examples lie far from their relation's text", async () => {
+  const rule = { none_threshold: -2, none_background: -8, none_fit: -2 };
+  // The prototype is [5, 0, 0, 0], and the query scores −2.42. The fit is −2 offset², and the threshold −14/9 + 2 fit / 9.
+  const ask = (offset: number) =>
+    answers({ a: [[5, offset, 0, 0]] }, [[7.2, 0, 0, 0]], rule, { text: { ids: [5, -offset, 0, 0] } });
+  expect([await ask(1), await ask(1.3), await ask(1.5)].flat()).toEqual(['threshold', 'threshold', 'a']);
 });
 
 test('each example of "none" counts, however far their mean is', async () => {

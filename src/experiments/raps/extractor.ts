@@ -55,12 +55,11 @@ export class Extractor implements Disposable {
 
   static async untrained(settings: ExtractorSettings, pretrained: Pretrained, seed: number): Promise<Extractor> {
     const tokenizer = tokenizerOf(pretrained, settings.max_length);
-    const { source } = await openEncoderWeights(pretrained);
     const { vocab_size: storedRows } = pretrained.architecture;
     const vocab_size = Math.max(storedRows, ...markerIds(tokenizer, settings.model.entities).map((id) => id + 1));
     // This source gives whole tensors, so even a large frozen table is a parameter, and is saved with the rest.
     return new Extractor(settings, { ...pretrained.architecture, vocab_size }, tokenizer, {
-      encoder: withNewWordRows(source, pretrained.architecture, fromSeed(seed)),
+      encoder: await openPretrained(pretrained, seed),
       matcher: fromSeed(seed),
     });
   }
@@ -77,6 +76,20 @@ export class Extractor implements Disposable {
       encoder: source,
       matcher: source,
     });
+  }
+
+  /** WiSE-FT (Wortsman et al. 2022): an encoder part of the way back to its start does better on other kinds of text. */
+  mixWeights(trained: WeightSource, starting: WeightSource, share: number): void {
+    const mixed: WeightSource = (...tensor) => {
+      const start = starting(...tensor);
+      return trained(...tensor).map((value, at) => value + share * (start[at] - value));
+    };
+    const { encoder, matcher } = this.model;
+    this.parameters.restore(trained, matcher.weights);
+    this.parameters.restore(
+      mixed,
+      encoder.weights.filter(({ trainable }) => trainable),
+    );
   }
 
   describe(folder: string, none?: NoneRule): void {
@@ -128,6 +141,10 @@ export class Extractor implements Disposable {
   [Symbol.dispose](): void {
     this.parameters[Symbol.dispose]();
   }
+}
+
+export async function openPretrained(pretrained: Pretrained, seed: number): Promise<WeightSource> {
+  return withNewWordRows((await openEncoderWeights(pretrained)).source, pretrained.architecture, fromSeed(seed));
 }
 
 /** Extends the word embeddings past their stored rows, for markers that the vocabulary lacks. */

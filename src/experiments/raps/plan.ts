@@ -1,13 +1,13 @@
 import { decisiveTraining, settleRate, type Training } from '../../config/common.ts';
 import type { RapsConfig } from '../../config/raps.ts';
-import { fromFile } from '../../engine/parameters.ts';
+import { fromFile, type WeightSource } from '../../engine/parameters.ts';
 import { checkFolderServes, type RunPlan, readMetrics } from '../../training/run-folder.ts';
 import { fetchData, findEncoderFor, type StartingModel, startingModel, withMadeSplits } from '../inputs.ts';
 import { chooseLearningRate, identifyEncoder, type Pretrained } from '../pretrained.ts';
 import { resumeEarlierRun, type Splits } from '../splitting.ts';
 import { isEarlierRun, listStartingFolders, type TrainedRows } from '../trained-rows.ts';
 import { type ExperimentSets, type NamedSet, readSplits, relationTextsIn } from './data.ts';
-import { Extractor, type ExtractorSettings } from './extractor.ts';
+import { Extractor, type ExtractorSettings, openPretrained } from './extractor.ts';
 
 type DataFiles = Pick<RapsConfig['data'], 'train' | 'validation' | 'test' | 'relations'>;
 
@@ -85,6 +85,10 @@ async function identifyRun(
   };
   const data = withMadeSplits(hashes, split, read?.isAdjusted ? read.scored : undefined);
   return { run: { task: 'raps', encoder: pretrained.reference, data, identity }, training, pretrained, start };
+}
+
+export async function openStartingWeights({ pretrained, start }: RapsPlan, seed: number): Promise<WeightSource> {
+  return start ? fromFile(start.weights) : openPretrained(pretrained, seed);
 }
 
 /** The model as it is before the first step. The engine must be running. */

@@ -10,7 +10,7 @@ import { warnOf } from '../data-warnings.ts';
 import { writeTrainedRows } from '../trained-rows.ts';
 import { prepareSplits } from './data.ts';
 import { relationFindings } from './findings.ts';
-import { planFinishedRun, planRaps, startingExtractor } from './plan.ts';
+import { openStartingWeights, planFinishedRun, planRaps, startingExtractor } from './plan.ts';
 import { rapsTask } from './task.ts';
 
 export type RapsMetrics = Metrics<{ validation: RapsScore; test?: RapsScore }>;
@@ -30,6 +30,12 @@ export async function trainRaps(config: RapsConfig, out: string, device: DeviceC
   const splits = prepareSplits(extractor, plan.sets);
   warnOf(relationFindings(plan.sets, splits, config.encoder.max_length));
   const task = rapsTask(config, extractor, splits, out);
+  const share = config.model.starting_share;
+  // Random weights hold nothing to go back to.
+  if (share && (plan.start || config.encoder.init !== 'random')) {
+    task.settleWeights = async (best) =>
+      extractor.mixWeights(best, await openStartingWeights(plan, config.seed), share);
+  }
   run.start(config, runtime);
   writeTrainedRows(out, plan.trained);
   await train(task, { ...config, training: plan.training, label: 'RAPS' }, run);

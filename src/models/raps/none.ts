@@ -1,5 +1,5 @@
-// Answering "none": a query's best relation must reach a threshold, and must not fit the reversed pair clearly better.
-import { argMax, mean, range, sum } from '../../collections.ts';
+// Answering "none": a query's best relation must reach a threshold, and no relation may fit the reversed pair better.
+import { argMax, mean, sum } from '../../collections.ts';
 
 export const NONE = 'none';
 
@@ -8,7 +8,14 @@ export const NONE_SHARES = { none_15: 0.15, none_50: 0.5 } as const;
 export type NoneShare = keyof typeof NONE_SHARES;
 
 /** In logits. Within it the two directions count as equally good, which lets relations such as "spouse" through. */
-export const DIRECTION_MARGIN = 0.8;
+const DIRECTION_MARGIN = 0.8;
+/** A relation needs no margin against a reversed one that its own examples tell from it by this many logits. */
+const CLEAR_DIRECTION = 2.5;
+
+/** The fit's share in moving the threshold. */
+const FIT_SHARE = 1 / 3;
+/** Validation's spread counts as this many relations', so that a set of one or two moves the threshold less. */
+const USUAL_COUNT = 0.5;
 
 /** What validation has set, for a model that may answer "none". */
 export interface NoneRule {
@@ -16,13 +23,16 @@ export interface NoneRule {
   none_threshold: number;
   /** With `scores: distance`: the background of the support sets that the threshold was set for. */
   none_background?: number;
+  /** Likewise, their fit. A model that reads no relation texts has none. */
+  none_fit?: number;
   /** The least score for a relation that is known by its text alone. */
   none_threshold_no_examples?: number;
 }
 
 export function pickNoneRule(source: Partial<NoneRule>): NoneRule | undefined {
-  const { none_threshold, none_background, none_threshold_no_examples } = source;
-  return none_threshold === undefined ? undefined : { none_threshold, none_background, none_threshold_no_examples };
+  const { none_threshold, none_background, none_fit, none_threshold_no_examples } = source;
+  if (none_threshold === undefined) return undefined;
+  return { none_threshold, none_background, none_fit, none_threshold_no_examples };
 }
 
 /** The rule for relations that are known by their texts alone. Texts show nothing of the background. */
@@ -43,19 +53,53 @@ export function averageByRelation(scores: Float32Array[], support: unknown[][]):
   });
 }
 
-/** A support set's background: the mean score of its examples for the relations that they do not hold. */
-export function measureBackground(cross: CrossScores, relations = range(cross.length)): number {
+/** `[i][j]` is how far a reversed pair's score for relation j may exceed the pair's own for relation i. */
+export function findDirectionMargins(cross: CrossScores, reversed: CrossScores): number[][] {
+  return reversed.map((row, own) =>
+    row.map((score) => (cross[own][own] - score > CLEAR_DIRECTION ? 0 : DIRECTION_MARGIN)),
+  );
+}
+
+/** The score that a pair's relation must reach, given that relation's margins and the reversed pair's scores. */
+export function scoreReversal(reversed: ArrayLike<number>, margins: number[]): number {
+  return Math.max(...margins.map((margin, way) => reversed[way] - margin));
+}
+
+/** How a support set's examples score for its relations, and for their texts alone if the model reads those. */
+export interface SupportScores {
+  cross: CrossScores;
+  described?: CrossScores;
+}
+
+/** What a support set shows of its kind of text. */
+export interface Spread {
+  ways: number;
+  /** The mean score of its examples for the relations that they do not hold. */
+  background: number;
+  /** Their mean score for their own relation's text. */
+  fit?: number;
+}
+
+export function measureSpread({ cross, described }: SupportScores, relations: number[]): Spread {
   const totals = relations.map((own) => sum(relations.map((other) => (other === own ? 0 : cross[own][other]))));
-  return sum(totals) / (relations.length * (relations.length - 1) || 1);
+  return {
+    ways: relations.length,
+    background: sum(totals) / (relations.length * (relations.length - 1) || 1),
+    fit: described && mean(relations.map((own) => described[own][own])),
+  };
 }
 
 /**
- * What the threshold is multiplied by for a support set. Texts of one narrow field all lie close together, and their
- * distances shrink in proportion, as in Lowe's ratio test. Validation's background counts as one relation's, so a set
- * of few relations moves the threshold little, and a set of one not at all.
+ * What the threshold is multiplied by for a support set. In a narrow field, unrelated pairs lie closer than
+ * validation's, which the background shows. In an unfamiliar one, true pairs lie farther off, which the fit shows.
  */
-export function scaleForSupport(background: number, ways: number, usual?: number): number {
-  return usual ? (1 + ((ways - 1) * background) / usual) / ways : 1;
+export function scaleForSupport({ ways, background, fit }: Spread, usual: Partial<NoneRule>): number {
+  const compare = (value: number, usualValue: number, count: number): number =>
+    (USUAL_COUNT + (count * value) / usualValue) / (USUAL_COUNT + count);
+  if (!usual.none_background) return 1;
+  const byBackground = compare(background, usual.none_background, ways - 1);
+  if (fit === undefined || !usual.none_fit) return byBackground;
+  return (1 - FIT_SHARE) * byBackground + FIT_SHARE * compare(fit, usual.none_fit, ways);
 }
 
 /** One query, asked twice: among relations that include its own, and among as many that do not. */
@@ -67,17 +111,18 @@ export interface Probe {
 }
 
 export interface ProbeOptions {
-  /** The scores of the reversed pair. */
-  reversed?: ArrayLike<number>;
+  /** The scores of the reversed pair, and the support set's margins. */
+  direction?: { reversed: ArrayLike<number>; margins: number[][] };
   /** For each relation, the threshold's scale when that one is left out. */
   scales?: number[];
 }
 
 /** `scores` has one relation more than a query is asked about. They are in random order, so any one can be left out. */
-export function probeQuery(scores: ArrayLike<number>, label: number, { reversed, scales }: ProbeOptions = {}): Probe {
+export function probeQuery(scores: ArrayLike<number>, label: number, { direction, scales }: ProbeOptions = {}): Probe {
   function askWithout(left: number): { best: number; score: number } {
     const best = argMax(Array.from(scores).with(left, -Infinity));
-    const isBackward = reversed && reversed[best] - DIRECTION_MARGIN > scores[best];
+    const isBackward =
+      direction && scoreReversal(direction.reversed, direction.margins[best].with(left, Infinity)) > scores[best];
     return { best, score: isBackward ? -Infinity : scores[best] / (scales?.[left] ?? 1) };
   }
   const withOwn = askWithout((label + 1) % scores.length);

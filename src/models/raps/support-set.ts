@@ -1,15 +1,17 @@
 // A fixed support set, which answers any number of queries. No answer depends on the other queries.
 import { argMax, groupsWithin, range, sum } from '../../collections.ts';
 import { EncodedTexts, type ScoringMode, VECTORS_AT_ONCE } from './encoded-texts.ts';
-import { distinctTexts, type Episode, type Relation } from './episodes.ts';
+import { distinctTexts, type Episode, type Relation, withoutExamples } from './episodes.ts';
 import type { Raps } from './model.ts';
 import {
   averageByRelation,
-  DIRECTION_MARGIN,
-  measureBackground,
+  type CrossScores,
+  findDirectionMargins,
+  measureSpread,
   NONE,
   type NoneRule,
   scaleForSupport,
+  scoreReversal,
 } from './none.ts';
 import type { Text } from './texts.ts';
 
@@ -24,12 +26,16 @@ export interface Verdict {
   score: number;
 }
 
+/** Whether a relation can hold for a query, as it stands or reversed. */
+export type Allowance = (query: number, relation: Relation, isReversed: boolean) => boolean;
+
 export class SupportSet {
   readonly relations: Relation[];
   private readonly model: Raps;
   private readonly episode: Episode;
   private readonly vectors: Map<Text, Float32Array>;
   private threshold?: number;
+  private margins?: number[][];
 
   private constructor(model: Raps, relations: Relation[], episode: Episode, vectors: Map<Text, Float32Array>) {
     this.model = model;
@@ -49,23 +55,29 @@ export class SupportSet {
     const texts = distinctTexts([episode]);
     const vectors = await model.encodeTexts(texts);
     const set = new SupportSet(model, relations, episode, new Map(texts.map((text, row) => [text, vectors[row]])));
-    if (rule) set.threshold = rule.none_threshold * (await set.measureScale(rule));
+    if (rule) await set.adopt(rule);
     return set;
   }
 
-  /** `isAllowed` rules out relations for a query. It must leave at least one. */
-  async judge(queries: Float32Array[], isAllowed?: (query: number, relation: Relation) => boolean): Promise<Verdict[]> {
+  /** `isAllowed` must leave each query at least one relation. */
+  async judge(queries: Float32Array[], isAllowed: Allowance = () => true): Promise<Verdict[]> {
     const forward = await this.score(queries, 'alone');
     const reversed = this.model.matcher.checksDirection ? await this.score(queries, 'reversed') : undefined;
     return queries.map((query, at) => {
       const scores = this.relations.map((relation, way) => {
-        if (isAllowed?.(at, relation) === false) return -Infinity;
+        if (!isAllowed(at, relation, false)) return -Infinity;
         return reversed && relation.symmetric ? Math.max(forward[at][way], reversed[at][way]) : forward[at][way];
       });
+      // A symmetric relation has had its say in both directions.
+      const rivals = this.relations.map((relation, way) =>
+        reversed && relation.id !== NONE && !relation.symmetric && isAllowed(at, relation, true)
+          ? reversed[at][way]
+          : -Infinity,
+      );
       const best = argMax(scores);
       const odds = scores.map((score) => Math.exp(score - scores[best]));
       const total = sum(odds);
-      const leads = this.threshold === undefined ? [] : this.listLeads(query, best, scores[best], reversed?.[at][best]);
+      const leads = this.threshold === undefined ? [] : this.listLeads(query, best, scores[best], rivals);
       return {
         best,
         probabilities: odds.map((each) => each / total),
@@ -81,12 +93,12 @@ export class SupportSet {
     query: Float32Array,
     best: number,
     score: number,
-    reversed?: number,
+    reversed: number[],
   ): [Verdict['objection'], number][] {
     const leads: [Verdict['objection'], number][] = [['threshold', (this.threshold as number) - score]];
     const none = this.relations.findIndex(({ id }) => id === NONE);
-    if (reversed === undefined || best === none) return leads;
-    leads.push(['direction', reversed - DIRECTION_MARGIN - score]);
+    if (!this.margins || best === none) return leads;
+    leads.push(['direction', scoreReversal(reversed, this.margins[best]) - score]);
     // Examples of "none" have little in common, so each counts for itself, against the relation's nearest example.
     if (none >= 0) leads.push(['example', this.scoreNearest(query, none) - this.scoreNearest(query, best)]);
     return leads;
@@ -108,26 +120,27 @@ export class SupportSet {
     return this.episode.support[way].map((text) => this.vectors.get(text) as Float32Array);
   }
 
-  private async measureScale({ none_background }: NoneRule): Promise<number> {
-    if (none_background === undefined) return 1;
+  /** Fits validation's rule to these examples. */
+  private async adopt(rule: NoneRule): Promise<void> {
     const all = range(this.relations.length);
-    const scores = await this.score(
-      all.flatMap((way) => this.listExamples(way)),
-      'alone',
-    );
+    const examples = all.flatMap((way) => this.listExamples(way));
+    const scoreExamples = async (mode: ScoringMode, episode?: Episode): Promise<CrossScores> =>
+      averageByRelation(await this.score(examples, mode, episode), this.episode.support);
+    const cross = await scoreExamples('alone');
+    const described = rule.none_fit ? await scoreExamples('alone', withoutExamples(this.episode)) : undefined;
     const ways = all.filter((way) => this.relations[way].id !== NONE);
-    const background = measureBackground(averageByRelation(scores, this.episode.support), ways);
-    return scaleForSupport(background, ways.length, none_background);
+    this.threshold = rule.none_threshold * scaleForSupport(measureSpread({ cross, described }, ways), rule);
+    if (this.model.matcher.checksDirection) this.margins = findDirectionMargins(cross, await scoreExamples('reversed'));
   }
 
-  private async score(vectors: Float32Array[], mode: ScoringMode): Promise<Float32Array[]> {
+  private async score(vectors: Float32Array[], mode: ScoringMode, episode = this.episode): Promise<Float32Array[]> {
     // A text serves only as the key to its vector.
     const queries = vectors.map((): Text => ({ ids: [], halves: [[], []] }));
     const texts = [...this.vectors.keys(), ...queries];
     using encoded = new EncodedTexts(this.model.matcher, texts, [...this.vectors.values(), ...vectors]);
     const scores: Float32Array[] = [];
     for (const group of groupsWithin(queries, VECTORS_AT_ONCE, () => this.relations.length)) {
-      scores.push(...(await encoded.score([{ ...this.episode, queries: group }], mode))[0]);
+      scores.push(...(await encoded.score([{ ...episode, queries: group }], mode))[0]);
     }
     return scores;
   }
