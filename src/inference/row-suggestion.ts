@@ -1,4 +1,4 @@
-// Picks rows to label next: those that the model is least sure of.
+// Picks rows to label next: varied ones that the model is unsure of.
 import { dirname } from 'node:path';
 import type { HumsetConfig } from '../config/humset.ts';
 import { counted } from '../data/messages.ts';
@@ -9,10 +9,10 @@ import { createRecovery, fingerprintRow } from '../experiments/humset/rows.ts';
 import { readFileForModel } from '../experiments/humset/scored-file.ts';
 import { readRowsOfSavedModel, readRunConfig } from '../experiments/trained-rows.ts';
 import { isFile } from '../files.ts';
-import { rankByUncertainty } from '../models/adapters/row-ranking.ts';
+import { pickInformativeRows } from '../models/adapters/row-ranking.ts';
 import type { Tags } from '../predictions.ts';
 import { notice } from '../progress.ts';
-import { type ChosenModel, chooseModel, LoadedModel } from './saved-model.ts';
+import { type ChosenModel, chooseModel, LoadedModel, type ModelRequest } from './saved-model.ts';
 import { type PredictionRequest, tagRows } from './tagging.ts';
 
 export interface SuggestionRequest extends PredictionRequest {
@@ -22,7 +22,7 @@ export interface SuggestionRequest extends PredictionRequest {
 /** All candidates are held in memory, and more than this would add little to the choice. */
 const MAX_CANDIDATES = 100_000;
 
-/** The most uncertain first, each with its line in the input and what the model makes of it now. */
+/** The most useful first, each with its line in the input and what the model makes of it now. */
 export async function* suggestRows(request: SuggestionRequest): AsyncGenerator<Answered<Tags & { line?: number }>> {
   const chosen = chooseModel(request);
   const seen = await findLabelledRows(chosen);
@@ -40,7 +40,9 @@ export async function* suggestRows(request: SuggestionRequest): AsyncGenerator<A
       );
     }
   }
-  if (candidates.length === 0) throw new UserError(`${request.input} has no row that is not labelled already.`);
+  if (candidates.length === 0) {
+    throw new UserError(`${request.input} has no row that is not labelled already. Name another file with --input.`);
+  }
   const leftOut =
     total > candidates.length ? ` The other ${total - candidates.length} are labelled, repeated or empty.` : '';
   notice(`Choosing from ${counted(candidates.length, 'row')}.${leftOut}`);
@@ -48,13 +50,23 @@ export async function* suggestRows(request: SuggestionRequest): AsyncGenerator<A
   using model = await LoadedModel.load(chosen, request.device);
   const passages = candidates.map(({ text }) => model.texts.passages(text));
   const tags = await tagRows(model, passages, { label: 'Predicting' });
-  const ranked = rankByUncertainty(
-    tags.map(({ probabilities }) => Object.values(probabilities).flatMap(Object.values)),
-  );
-  for (const index of ranked.slice(0, request.rows)) {
+  const described = tags.map(({ probabilities }, index) => ({
+    probabilities: Object.values(probabilities).flatMap(Object.values),
+    tokens: passages[index].flatMap(({ ids }) => ids),
+  }));
+  for (const index of pickInformativeRows(described, request.rows)) {
     const { row } = candidates[index];
     yield { row, answer: { line: row.line, ...tags[index] } };
   }
+}
+
+/** Where rows are picked from if no file is named: the run's training file, read as it was then. */
+export function findTrainingSheet(request: ModelRequest): Pick<PredictionRequest, 'input' | 'reading'> {
+  const { train, encoding, sheet } = readRunConfig<HumsetConfig>(dirname(chooseModel(request).parts[0].folder)).data;
+  if (!train || !isFile(train)) {
+    throw new UserError(`${request.run} has no training file to pick untagged rows from. Name a file with --input.`);
+  }
+  return { input: train, reading: { encoding, sheet } };
 }
 
 /** The rows that the model has trained on, and any others that its training file has labelled by now. */

@@ -20,7 +20,8 @@ beforeAll(async () => {
   cpSync(example('keyword-encoder'), scratch('encoder'), { recursive: true });
   const architecture = { ...jsonIn(scratch('encoder'), 'config.json'), initializer_range: 0.02 };
   writeFileSync(scratch('encoder', 'config.json'), JSON.stringify(architecture));
-  writeFileSync(scratch('sheet.csv'), toSheet(rows.with(WRONG, { ...rows[WRONG], sectors: ['Shelter'] })));
+  const tagged = toSheet(rows.with(WRONG, { ...rows[WRONG], sectors: ['Shelter'] }));
+  writeFileSync(scratch('sheet.csv'), `${tagged}new,school and water,\n`);
   const args = ['train', scratch('sheet.csv'), '--out', run, ...ENCODER, ...set({ 'data.text': 'Note' })];
   printed = (await succeed('humset', args)).stdout;
 });
@@ -60,6 +61,11 @@ test('suggest passes over labelled and repeated rows', async () => {
       .map(({ line }) => line)
       .sort(),
   ).toEqual([2, 5]);
+});
+
+test("without a file, suggest picks from the training file's untagged rows", async () => {
+  const picked = jsonLines((await succeed('humset', ['suggest', '--run', run])).stdout);
+  expect(picked).toMatchObject([{ id: 'new', line: rows.length + 2 }]);
 });
 
 test('predict explains each label by its keyword, and counts the labels', async () => {

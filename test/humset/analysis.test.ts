@@ -3,7 +3,7 @@ import { range } from '../../src/collections.ts';
 import { readLabelList } from '../../src/data/label-list.ts';
 import { settleModel, suitsProbe } from '../../src/experiments/humset/automatic-method.ts';
 import { findKeyWords } from '../../src/models/adapters/explanation.ts';
-import { rankByUncertainty, rankDoubts } from '../../src/models/adapters/row-ranking.ts';
+import { pickInformativeRows, rankDoubts } from '../../src/models/adapters/row-ranking.ts';
 import { scratchFiles } from '../data/scratch-files.ts';
 
 const write = scratchFiles();
@@ -52,9 +52,27 @@ test("a row's doubt is its least likely label", () => {
   ]);
 });
 
-test('doubt about a rare label counts for more than doubt about a common one', () => {
-  const sure = Array(10).fill([0.99, 0.01]);
-  expect(rankByUncertainty([...sure, [0.5, 0.01], [0.99, 0.5]]).slice(0, 2)).toEqual([11, 10]);
+describe('pickInformativeRows', () => {
+  const sure = range(10).map((row) => ({ probabilities: [0.99, 0.01], tokens: [row] }));
+
+  test('doubt about a rare label counts for more than doubt about a common one', () => {
+    const unsure = [
+      { probabilities: [0.5, 0.01], tokens: [10] },
+      { probabilities: [0.99, 0.5], tokens: [11] },
+    ];
+    expect(pickInformativeRows([...sure, ...unsure], 2)).toEqual([11, 10]);
+  });
+
+  test('a row in other words comes before a copy of one that is picked, and no row comes twice', () => {
+    const unsure = [
+      { probabilities: [0.99, 0.5], tokens: [20, 21] },
+      { probabilities: [0.99, 0.45], tokens: [21, 20] },
+      { probabilities: [0.99, 0.3], tokens: [30, 31] },
+    ];
+    const picked = pickInformativeRows([...sure, ...unsure], 100);
+    expect(picked.slice(0, 2)).toEqual([10, 12]);
+    expect(picked.toSorted((a, b) => a - b)).toEqual(range(13));
+  });
 });
 
 test('`auto` takes the probe for a small file, unless fine-tuning is asked for', () => {

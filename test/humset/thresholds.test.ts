@@ -2,7 +2,12 @@ import { expect, test } from 'vitest';
 import { mean, range } from '../../src/collections.ts';
 import { Random } from '../../src/engine/random.ts';
 import { measure } from '../../src/models/adapters/metrics.ts';
-import { expectedThresholds, pooledThresholds, separateThresholds } from '../../src/models/adapters/thresholds.ts';
+import {
+  expectedThresholds,
+  pooledThresholds,
+  sampleSheet,
+  separateThresholds,
+} from '../../src/models/adapters/thresholds.ts';
 
 const sigmoid = (logit) => 1 / (1 + Math.exp(-logit));
 
@@ -58,4 +63,23 @@ test('expected thresholds come near the best ones for true probabilities, and ar
   const best = scoreAt(separateThresholds([unseen]));
   expect(scoreAt(expectedThresholds([simulated(1, 1000, 0)], CATEGORIES))).toBeGreaterThan(best - 0.04);
   expect(expectedThresholds([[]], CATEGORIES)[0][0]).toBeCloseTo(0.25);
+});
+
+test('untagged rows undo the bias of rows that were picked for being likely to have a label', async () => {
+  const [sheet, unseen] = [simulated('sheet', 3000, 0), simulated('unseen', 10_000, 0)];
+  const isPicked = ({ probabilities }) => Math.max(...probabilities.slice(0, 10)) > 0.3;
+  const [picked, untagged] = [sheet.filter(isPicked), sheet.filter((row) => !isPicked(row))];
+  const typical = await sampleSheet([picked], untagged, async (rows) => [rows]);
+  const scoreAt = ([thresholds]) => measure(unseen, thresholds.slice(0, 10)).averages.macro_f1;
+  expect(scoreAt(expectedThresholds([picked], CATEGORIES, typical))).toBeGreaterThan(
+    scoreAt(expectedThresholds([picked], CATEGORIES)) + 0.01,
+  );
+});
+
+test('a large sheet is sampled with its tagged rows in proportion', async () => {
+  const tagged = simulated('tagged', 100, 0);
+  const [typical] = await sampleSheet([tagged], range(30_000), async (rows) => [
+    rows.map(() => ({ probabilities: [] })),
+  ]);
+  expect([typical.length, typical.filter((row) => 'truth' in row).length]).toEqual([3010, 10]);
 });

@@ -57,7 +57,8 @@ test('the head gives the probabilities that the fit works with', async () => {
 });
 
 test('the head is at the minimum of the loss: its errors add up to the pull of the prior on its bias', async () => {
-  const short = split.withRows(rows.filter(({ text }) => text.length <= 10));
+  // Where every row has the label, none sets it apart, so its vector stays that of the prior.
+  const short = split.withRows(rows.filter(({ text }) => text.length <= 10 && text.includes('a')));
   using tagger = buildTagger((await fitter.fit(short, Array(short.rows.length).fill(0))).weights);
   using prior = buildTagger((await fitter.fit(split.withRows([]), [])).weights);
   const [[fitted], [before]] = [await outcomesOn(tagger, short, {}), await outcomesOn(prior, short, {})];
@@ -67,6 +68,13 @@ test('the head is at the minimum of the loss: its errors add up to the pull of t
   const errors = fitted.reduce((total, { truth, probabilities }) => total + truth[0] - probabilities[0], 0);
   expect(Math.abs(biasChange)).toBeGreaterThan(0.5);
   expect(errors).toBeCloseTo(biasChange / 1.5 ** 2, 1);
+});
+
+test("a fold's probabilities are those of the head that is fitted to the other folds", async () => {
+  const others = split.withRows(rows.filter((_, row) => folds[row] !== 0));
+  using tagger = buildTagger((await fitter.fit(others, Array(others.rows.length).fill(0))).weights);
+  const pick = ([own]) => own.filter((_, row) => folds[row] === 0).flatMap(({ probabilities }) => probabilities);
+  expectClose(pick(await outcomesOn(tagger, split, {})), pick((await fitter.fit(split, folds)).heldOut));
 });
 
 test("a fold's own labels play no part in its probabilities", async () => {

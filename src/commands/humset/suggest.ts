@@ -8,18 +8,20 @@ import { listLabelCells, readInputAgain } from './tag-output.ts';
 
 export const suggestCommand: Command = withPredictionOptions(
   withReadingOptions(new Command('suggest'))
-    .description('pick rows to label next: those that the model is least sure of')
+    .description('pick rows to label next: varied ones that the model is unsure of')
     .addOption(runOption())
-    .requiredOption('--input <file>', 'rows of text, a report, a folder of reports, or - for stdin')
+    .option('--input <file>', "rows of text, reports, or - for stdin (default: the training file's untagged rows)")
     .option('--rows <count>', 'how many to pick', wholeNumber(1), 100),
 )
   .addOption(modelOption())
   .addOption(encoderOption())
   .addOption(textOption())
   .addOption(deviceOption())
-  .action(async (options: SuggestionRequest & PredictionOptions & ReadingOptions) => {
-    const { suggestRows } = await import('../../inference/row-suggestion.ts');
-    const reading = await parseLabelReading(options);
+  .action(async (given: Omit<SuggestionRequest & PredictionOptions, 'input'> & ReadingOptions & { input?: string }) => {
+    const { findTrainingSheet, suggestRows } = await import('../../inference/row-suggestion.ts');
+    const source = given.input === undefined ? findTrainingSheet(given) : { input: given.input };
+    const options = { ...given, input: source.input };
+    const reading = { ...source.reading, ...(await parseLabelReading(given)) };
     await writePredictions(
       {
         answers: suggestRows({ ...options, reading }),

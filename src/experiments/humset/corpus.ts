@@ -1,3 +1,4 @@
+import type { LabelledRow } from '../../data/labelled-text.ts';
 import { labelKey } from '../../data/labels.ts';
 import { Random } from '../../engine/random.ts';
 import { UserError } from '../../errors.ts';
@@ -13,6 +14,8 @@ import type { Corpus } from './task.ts';
 
 export interface LabelledCorpus extends Corpus {
   categories: Category[];
+  /** The rows of the training file that nobody has tagged. */
+  untagged: LabelledRow[];
   /** What the models that this one starts from have trained on. */
   inheritedRows: TrainedRows;
 }
@@ -29,6 +32,7 @@ export async function readCorpus({ config, categories: names, ...plan }: Experim
   return {
     texts,
     categories: await addDescriptions(categories, config.data),
+    untagged: file.untagged,
     inheritedRows,
     train: new Split(new Random(config.seed, 'sample').upTo(train, config.data.max_train_rows), names, texts),
     validation: new Split(validation, names, texts),

@@ -6,7 +6,7 @@ import { outcomesOn, score } from '../../models/adapters/evaluation.ts';
 import { meanMacroF1 } from '../../models/adapters/metrics.ts';
 import { ProbeFitter, toHeadWeights } from '../../models/adapters/probe-fitter.ts';
 import type { Tagger } from '../../models/adapters/tagger.ts';
-import { expectedThresholds } from '../../models/adapters/thresholds.ts';
+import { expectedThresholds, MOST_UNTAGGED, sampleSheet } from '../../models/adapters/thresholds.ts';
 import { Checkpoints } from '../../training/checkpoints.ts';
 import type { Estimate } from '../../training/estimate.ts';
 import { Interruption } from '../../training/interruption.ts';
@@ -22,7 +22,7 @@ const TIMED_ROWS = 64;
 /** Times a fit on a sample. The cost grows about as the rows do. */
 export async function estimateProbe(
   tagger: Tagger,
-  { train, validation, test, texts }: LabelledCorpus,
+  { train, validation, test, untagged, texts }: LabelledCorpus,
 ): Promise<Estimate> {
   const fitter = new ProbeFitter(tagger.encoder, texts, tagger.spec.categories);
   async function timeFit(rows: LabelledRow[]): Promise<number> {
@@ -30,7 +30,7 @@ export async function estimateProbe(
     await fitter.fit(train.withRows(rows), assignFolds(rows, 0));
     return (performance.now() - startedAt) / 1000;
   }
-  const rows = [...train.rows, ...validation.rows, ...(test?.rows ?? [])];
+  const rows = [...train.rows, ...validation.rows, ...(test?.rows ?? []), ...untagged.slice(0, MOST_UNTAGGED)];
   const sample = new Random('estimate').upTo(rows, TIMED_ROWS);
   const forLabels = await timeFit([]);
   return { steps: 0, seconds: forLabels + ((await timeFit(sample)) * rows.length) / (sample.length || 1) };
@@ -44,7 +44,7 @@ export async function trainProbe(
 ): Promise<void> {
   using interruption = new Interruption();
   const { signal } = interruption;
-  const { train, validation, test, texts, inheritedRows } = corpus;
+  const { train, validation, test, untagged, texts, inheritedRows } = corpus;
   const { parameters, spec, heads } = tagger;
   await run.attempt(async () => {
     const fitter = new ProbeFitter(tagger.encoder, texts, spec.categories);
@@ -53,7 +53,10 @@ export async function trainProbe(
       const own = parameters.trainable.filter(({ names }) => paths.some((path) => names[0].startsWith(`${path}.`)));
       parameters.restore(toHeadWeights(weights[index]), own);
     }
-    const thresholds = expectedThresholds(heldOut, spec.categories);
+    const typical = await sampleSheet(heldOut, untagged, (rows) =>
+      outcomesOn(tagger, train.withRows(rows), { label: 'Reading untagged rows', signal }),
+    );
+    const thresholds = expectedThresholds(heldOut, spec.categories, typical);
 
     // An encoder from another run may have been fine-tuned on some of the rows.
     const unseen = range(train.rows.length).filter((row) => !inheritedRows.has(fingerprintRow(train.rows[row])));

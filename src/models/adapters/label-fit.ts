@@ -39,12 +39,14 @@ export interface LabelWeights {
   bias: number;
 }
 
-/** Scales the cosines that attention compares, so that it rests on the few tokens that are nearest to the name. */
-const SHARPNESS = 25;
-/** The logit that one deviation of the match is worth before any row is seen. */
+/** Scales the cosines that attention compares, so that it rests on the few tokens that are nearest to the label. */
+const SHARPNESS = 30;
+/** The logit that one deviation of the match is worth. */
 const SLOPE = 0.5;
-/** The prior standard deviation of what each part adds to the logit. For the match, that is for each deviation. */
-const PRIOR = { attended: 1.2, mean: 1.6, match: 0.35, bias: 1.5 };
+/** The prior standard deviation of what each part adds to the logit. */
+const PRIOR = { attended: 0.9, mean: 1.3, bias: 1.5 };
+/** How far the rows that have a label can move its vector, and how many of them move it half as far. */
+const FEEDBACK = { weight: 4, rows: 20 };
 /** Keeps a few rows that are much alike from magnifying their differences. */
 const LEAST_SPREAD = 0.2;
 
@@ -61,46 +63,56 @@ export function fitLabel(
   rows: FoldedRow[],
   random: Random,
 ): { weights: LabelWeights; heldOut: number[] } {
-  const { name } = label;
-  const query = toQuery(name);
-  const described = rows.map(({ passages }) =>
-    passages.map((passage) => {
-      const attended = attend(passage, query);
-      return { attended, mean: passage.mean, match: (dot(attended, name) - background.mean) / background.deviation };
-    }),
-  );
-  // A long text is learned from the passage that is most like the label.
-  const chosen = described.map((own) => own[argMax(own.map(({ match }) => match))]);
-  const features = new Features(chosen, name.length);
-  const priorBias = logit(DEFAULT_THRESHOLD) - SLOPE * chooseRequiredMatch(label);
-  const observations = chosen.map((passage, row) => ({
-    features: features.standardise(passage),
-    offset: priorBias + SLOPE * passage.match,
-    target: rows[row].target,
-  }));
+  const byName = describeRows(rows, label.name);
+  const slope = SLOPE / background.deviation;
+  const priorBias = logit(DEFAULT_THRESHOLD) - SLOPE * chooseRequiredMatch(label) - slope * background.mean;
 
   function fitOn(isUsed: (row: number) => boolean): LabelWeights {
-    const used = observations.filter((_, row) => isUsed(row));
-    const learned = features.restore(fitLogisticRegression(used, features.length, random));
+    const pickUsed = <Item>(items: Item[]): Item[] => items.filter((_, row) => isUsed(row));
+    const vector = moveTowardsRows(label.name, pickUsed(byName));
+    const described = describeRows(pickUsed(rows), vector);
+    const features = new Features(described, vector.length);
+    const observations = described.map((row) => ({
+      features: features.standardise(row),
+      offset: priorBias + slope * row.match,
+      target: row.target,
+    }));
+    const learned = features.restore(fitLogisticRegression(observations, features.length, random));
     // The match is itself a product with the attended state, so it folds into the output.
-    const slope = (SLOPE + learned.match) / background.deviation;
-    addScaled(learned.attended, name, slope);
-    return {
-      query,
-      output: learned.attended,
-      context: learned.mean,
-      bias: priorBias + learned.bias - slope * background.mean,
-    };
+    addScaled(learned.attended, vector, slope);
+    return { query: toQuery(vector), output: learned.attended, context: learned.mean, bias: priorBias + learned.bias };
   }
 
   const folds = new Set(rows.map(({ fold }) => fold));
   const byFold = new Map([...folds].map((fold) => [fold, fitOn((row) => rows[row].fold !== fold)]));
-  const heldOut = rows.map(({ fold }, row) => {
-    const { output, context, bias } = byFold.get(fold) as LabelWeights;
-    const logits = described[row].map((passage) => dot(output, passage.attended) + dot(context, passage.mean) + bias);
-    return sigmoid(logits[argMax(logits)]);
-  });
+  const heldOut = rows.map(({ fold, passages }) => predictLabel(byFold.get(fold) as LabelWeights, passages));
   return { weights: fitOn(() => true), heldOut };
+}
+
+/** What the probe's head gives a text. */
+function predictLabel({ query, output, context, bias }: LabelWeights, passages: EncodedPassage[]): number {
+  const logits = passages.map((passage) => dot(output, attend(passage, query)) + dot(context, passage.mean) + bias);
+  return sigmoid(logits[argMax(logits)]);
+}
+
+/** A long text is learned from the passage that is most like the label. */
+function describeRows(rows: FoldedRow[], vector: Float32Array): DescribedRow[] {
+  const query = toQuery(vector);
+  return rows.map(({ passages, target }) => {
+    const attended = passages.map((passage) => attend(passage, query));
+    const matches = attended.map((state) => dot(state, vector));
+    const best = argMax(matches);
+    return { attended: attended[best], mean: passages[best].mean, match: matches[best], target };
+  });
+}
+
+/** Rocchio's relevance feedback. It finds the words of a label whose name says little, such as "aid related". */
+function moveTowardsRows(name: Float32Array, rows: DescribedRow[]): Float32Array {
+  const positives = sum(rows.map(({ target }) => target));
+  const step = FEEDBACK.weight / (positives + FEEDBACK.rows);
+  const moved = name.slice();
+  for (const { attended, target } of rows) addScaled(moved, attended, step * (target - positives / rows.length));
+  return scaleToUnit(moved);
 }
 
 /**
@@ -111,11 +123,16 @@ function chooseRequiredMatch({ categorySize }: Label): number {
   return 4.25 + 1.4 * Math.log(Math.min(Math.max(categorySize, 4), 16) / 8);
 }
 
-function toQuery(name: Float32Array): Float32Array {
-  return name.map((value) => SHARPNESS * value);
+function toQuery(vector: Float32Array): Float32Array {
+  return vector.map((value) => SHARPNESS * value);
 }
 
-export function attend({ tokens }: EncodedPassage, query: Float32Array): Float32Array {
+export function scaleToUnit(vector: Float32Array): Float32Array {
+  const length = Math.sqrt(dot(vector, vector)) || 1;
+  return vector.map((value) => value / length);
+}
+
+function attend({ tokens }: EncodedPassage, query: Float32Array): Float32Array {
   // Cosines are at most 1, so this cannot overflow.
   const weights = tokens.map((token) => Math.exp(dot(token, query)));
   const total = sum(weights);
@@ -133,19 +150,22 @@ export function averageVectors(vectors: Float32Array[], width: number): Float32A
 interface Description {
   attended: Float32Array;
   mean: Float32Array;
+}
+
+interface DescribedRow extends Description {
+  /** The product of `attended` and the label's vector. */
   match: number;
+  target: number;
 }
 
 /** Centres and scales the parts of a description, so that a unit penalty on their weights is `PRIOR` on any encoder. */
 class Features {
   readonly length: number;
   private readonly vectors: { part: 'attended' | 'mean'; centre: Float32Array; scale: number }[];
-  private readonly meanMatch: number;
 
   constructor(descriptions: Description[], width: number) {
     const count = descriptions.length || 1;
-    this.length = 2 * width + 2;
-    this.meanMatch = sum(descriptions.map(({ match }) => match)) / count;
+    this.length = 2 * width + 1;
     this.vectors = (['attended', 'mean'] as const).map((part) => {
       const own = descriptions.map((description) => description[part]);
       const centre = averageVectors(own, width);
@@ -157,11 +177,10 @@ class Features {
   standardise(description: Description): Float32Array {
     const features = new Float32Array(this.length);
     for (const [index, { part, centre, scale }] of this.vectors.entries()) {
-      const own = features.subarray(index * centre.length, (index + 1) * centre.length);
-      addScaled(own, description[part], scale);
-      addScaled(own, centre, -scale);
+      const [values, start] = [description[part], index * centre.length];
+      for (let axis = 0; axis < values.length; axis++) features[start + axis] = scale * (values[axis] - centre[axis]);
     }
-    features.set([PRIOR.match * (description.match - this.meanMatch), PRIOR.bias], this.length - 2);
+    features[this.length - 1] = PRIOR.bias;
     return features;
   }
 
@@ -170,8 +189,7 @@ class Features {
     const [attended, mean] = this.vectors.map(({ centre, scale }, index) =>
       weights.slice(index * centre.length, (index + 1) * centre.length).map((weight) => weight * scale),
     );
-    const match = PRIOR.match * weights[this.length - 2];
-    const atCentre = dot(attended, this.vectors[0].centre) + dot(mean, this.vectors[1].centre) + match * this.meanMatch;
-    return { attended, mean, match, bias: PRIOR.bias * weights[this.length - 1] - atCentre };
+    const atCentre = dot(attended, this.vectors[0].centre) + dot(mean, this.vectors[1].centre);
+    return { attended, mean, bias: PRIOR.bias * weights[this.length - 1] - atCentre };
   }
 }

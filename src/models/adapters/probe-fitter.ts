@@ -3,8 +3,8 @@
 //
 //     αₜ = softmaxₜ(query · uₜ)      logit = Σ αₜ (output · uₜ) + context · meanₜ(uₜ) + bias
 //
-// A label's query is the vector of its name, and stays so. The rest starts as "the nearer that a word is to the name,
-// the likelier the label", which needs no rows at all, and the rows correct that.
+// A label's query is the vector of its name, moved towards the words of the rows that have it. The rest starts as "the
+// nearer that a word is to that vector, the likelier the label", which needs no rows at all, and the rows correct that.
 import { rowsOf } from '../../collections.ts';
 import { noDropout } from '../../engine/dropout.ts';
 import { unitVectors } from '../../engine/ops.ts';
@@ -23,8 +23,8 @@ import {
   fitLabel,
   type LabelWeights,
   measureBackground,
+  scaleToUnit,
 } from './label-fit.ts';
-import { dot } from './logistic-regression.ts';
 import type { Outcome } from './metrics.ts';
 import { NEUTRAL_SENTENCES } from './neutral-sentences.ts';
 import type { Tokens } from './tagger.ts';
@@ -103,9 +103,7 @@ export class ProbeFitter {
     const passages = await this.encode([...descriptions, ...NEUTRAL_SENTENCES].map((text) => this.texts.opening(text)));
     const vectors = passages.slice(0, descriptions.length).map(({ tokens, mean }) => {
       // The opening and the last token are the same in every text.
-      const vector = averageVectors(tokens.slice(this.texts.tokenizer.opening.length, -1), mean.length);
-      const length = Math.sqrt(dot(vector, vector)) || 1;
-      return vector.map((value) => value / length);
+      return scaleToUnit(averageVectors(tokens.slice(this.texts.tokenizer.opening.length, -1), mean.length));
     });
     const background = measureBackground(vectors, passages.slice(descriptions.length));
     return { names: this.categories.map(({ labels }) => vectors.splice(0, labels.length)), background };

@@ -1,17 +1,22 @@
 // Ways to set each label's threshold on rows that the model has not trained on. Outcomes are indexed by category and row.
 import { argMax, range, sum } from '../../collections.ts';
+import { Random } from '../../engine/random.ts';
 import type { Category } from './categories.ts';
 import { logit, sigmoid } from './logistic-regression.ts';
 import { measure, type Outcome, tuneThreshold } from './metrics.ts';
+
+type Predicted = Pick<Outcome, 'probabilities'>;
 
 /** For a label of which no row tells anything. */
 export const DEFAULT_THRESHOLD = 0.25;
 /** The default counts for as much as this many rows. */
 const DEFAULT_WEIGHT = 10;
-/** Below this, a label that is given is wrong nine times in ten. */
-const LOWEST_THRESHOLD = 0.1;
+/** A row that is less likely than this to have a label is not worth reading for it. */
+const LOWEST_THRESHOLD = 0.05;
 /** A label is given at most this many times as often as it occurs. */
 const MOST_GIVEN = 1.5;
+/** More untagged rows than this take time to encode, and hardly move a threshold. */
+export const MOST_UNTAGGED = 3000;
 
 /** In logits, and nearest to zero first, so that a tie goes to the smallest. */
 const SHIFTS = range(41)
@@ -32,7 +37,9 @@ export function pooledThresholds(outcomes: Outcome[][]): number[][] {
   const best = separateThresholds(outcomes).map(
     (thresholds, category) => measure(outcomes[category], thresholds).labels,
   );
-  const limits = best.map((labels, category) => labels.map((_, label) => findFloodLimit(outcomes[category], label)));
+  const limits = best.map((labels, category) =>
+    labels.map(({ support }, label) => findFloodLimit(rankProbabilities(outcomes[category], label), support)),
+  );
   const candidates = SHIFTS.map((shift) =>
     best.map((labels, category) =>
       labels.map(({ f1 }, label) => Math.max(f1 === 0 ? 0.5 : sigmoid(logit(f1 / 2) + shift), limits[category][label])),
@@ -46,34 +53,55 @@ export function pooledThresholds(outcomes: Outcome[][]): number[][] {
 
 /**
  * Half of the best F1 again, but of the F1 that the probabilities themselves expect. Which rows have the label then
- * plays no part, so the same rows can give honest scores.
+ * plays no part, so the same rows can give honest scores, and rows without labels can count too. `typical` stands for
+ * the text that is to be tagged, where the labelled rows were picked from it for being hard.
  */
-export function expectedThresholds(outcomes: Outcome[][], categories: Category[]): number[][] {
+export function expectedThresholds(
+  outcomes: Outcome[][],
+  categories: Category[],
+  typical: Predicted[][] = outcomes,
+): number[][] {
   return categories.map(({ labels }, category) => {
     const own = outcomes[category];
     const trust = own.length / (own.length + DEFAULT_WEIGHT);
     return labels.map((_, label) => {
-      const ranked = rankProbabilities(own, label);
-      const actual = sum(ranked);
+      const ranked = rankProbabilities(typical[category], label);
+      const expected = sum(ranked);
       let [hits, best] = [0, 0];
       for (const [rank, probability] of ranked.entries()) {
         hits += probability;
-        best = Math.max(best, (2 * hits) / (rank + 1 + actual));
+        best = Math.max(best, (2 * hits) / (rank + 1 + expected));
       }
-      const found = Math.max(best / 2, LOWEST_THRESHOLD, findFloodLimit(own, label));
-      return sigmoid(trust * logit(found) + (1 - trust) * logit(DEFAULT_THRESHOLD));
+      const found = logit(Math.max(best / 2, LOWEST_THRESHOLD));
+      // The labelled rows tell how many rows have the label for each that the model expects to.
+      const correction = sum(own.map(({ truth }) => truth[label])) / (sum(rankProbabilities(own, label)) || 1);
+      const limit = findFloodLimit(ranked, correction * expected);
+      return Math.max(sigmoid(trust * found + (1 - trust) * logit(DEFAULT_THRESHOLD)), limit);
     });
   });
 }
 
+/** A sample of a sheet, with its tagged and untagged rows in proportion. `predict` is given the untagged ones. */
+export async function sampleSheet<Row>(
+  heldOut: Outcome[][],
+  untagged: Row[],
+  predict: (rows: Row[]) => Promise<Predicted[][]>,
+): Promise<Predicted[][]> {
+  if (untagged.length === 0) return heldOut;
+  const share = Math.min(1, MOST_UNTAGGED / untagged.length);
+  const pick = <Item>(items: Item[]): Item[] => new Random('sheet').upTo(items, Math.round(share * items.length));
+  const predicted = await predict(pick(untagged));
+  return heldOut.map((own, category) => [...pick(own), ...predicted[category]]);
+}
+
 /** The lowest threshold that does not give a label too often. Where little is learned, the best F1 is from giving it always. */
-function findFloodLimit(outcomes: Outcome[], label: number): number {
-  const allowed = Math.round(MOST_GIVEN * (sum(outcomes.map(({ truth }) => truth[label])) + 0.5));
-  const firstRefused = rankProbabilities(outcomes, label).at(allowed) ?? 0;
+function findFloodLimit(ranked: number[], occurrences: number): number {
+  // The margin keeps rounding error from deciding a half.
+  const firstRefused = ranked.at(Math.round(MOST_GIVEN * occurrences + 1e-6)) ?? 0;
   // Just above it, so that rows that tie with it are refused too.
   return firstRefused + 1e-4 * firstRefused * (1 - firstRefused);
 }
 
-function rankProbabilities(outcomes: Outcome[], label: number): number[] {
-  return outcomes.map(({ probabilities }) => probabilities[label]).sort((a, b) => b - a);
+function rankProbabilities(rows: Predicted[], label: number): number[] {
+  return rows.map(({ probabilities }) => probabilities[label]).sort((a, b) => b - a);
 }
