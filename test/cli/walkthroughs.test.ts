@@ -12,7 +12,7 @@ const blocks = (language: string): string =>
 
 const PROGRAMS = `
   run() {
-    case " $* " in *" --config "*) set -- "$@" --set "encoder.model=$ROOT/examples/tiny-encoder" --set encoder.init=random --set encoder.max_length=64 ;; esac
+    case " $* " in *" --config "* | " humset train "*) set -- "$@" --set "encoder.model=$ROOT/examples/tiny-encoder" --set encoder.init=random --set encoder.max_length=64 ;; esac
     node "$ROOT/bin/$1.js" "\${@:2}"
   }
   raps() { run raps "$@"; }
@@ -32,7 +32,7 @@ test('every block of the walk-throughs runs', () => {
   };
 
   const printed = execFileSync('bash', ['-ec', `${PROGRAMS}\n${blocks('sh')}`], options);
-  expect(printed).toMatch(/Sectors\/Health.*predicted relation.*Micro F1.*difference from sum/s);
-  expect(readFileSync(scratch('predicted.csv'), 'utf8')).toContain('predicted Sectors');
+  expect(printed).toMatch(/Which labels can be trusted.*predicted relation.*Micro F1.*difference from sum/s);
+  expect(readFileSync(scratch('excerpts.csv'), 'utf8')).toContain('words for Sectors');
   expect(execFileSync('node', ['program.mjs'], options)).toMatch(/^\[.*\]\n(made from|has currency|none)\n\[.*\]\n$/s);
 });

@@ -30,9 +30,11 @@ test.each([0, -2, 2])('with logits that are off by %d, pooled thresholds do bett
   expect(scoreOf(pooledThresholds)).toBeGreaterThan(scoreOf(separateThresholds));
 });
 
-test('a threshold is half of the best F1 where no shift does better, and 0.5 for a label that never occurs', () => {
-  const rows = [1, 1, 0].map((truth) => ({ truth: [truth, 0], probabilities: [0.9, 0.1] }));
-  expect(pooledThresholds([rows])).toEqual([[expect.closeTo(0.4), 0.5]]);
+test('a threshold is half of the expected F1 where no shift does better, and above every row if none has the label', () => {
+  const rows = [1, 1, 0].map((truth) => ({ truth: [truth, 0], probabilities: [0.9, 0.3] }));
+  const [[common, absent]] = pooledThresholds([rows]);
+  expect(common).toBeCloseTo(2.7 / (3 + 2.7));
+  expect(absent).toBeGreaterThan(0.3);
 });
 
 const CATEGORIES = [{ name: 'all', labels: range(30).map(String) }];

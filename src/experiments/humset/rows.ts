@@ -6,7 +6,7 @@ import type { LabelReading } from '../../config/reading.ts';
 import { quoteNames } from '../../data/columns.ts';
 import { shown } from '../../data/json.ts';
 import { type LabelledFile, type LabelledRow, readLabelledFile, readRowsAsWritten } from '../../data/labelled-text.ts';
-import { labelKey, textKey } from '../../data/labels.ts';
+import { commonestSpellings, labelKey, textKey } from '../../data/labels.ts';
 import { counted, noteRows } from '../../data/messages.ts';
 import { type Category, labelsIn } from '../../models/adapters/categories.ts';
 import { notice } from '../../progress.ts';
@@ -108,7 +108,9 @@ export function describeFile(file: LabelledFile, length?: 'briefly'): string {
       rows.flatMap(({ labels }) => labels[column]),
       labelKey,
     );
-    const listed = [...groups.values()].sort((a, b) => b.length - a.length).map((own) => `${own[0]} (${own.length})`);
+    const listed = [...groups.values()]
+      .sort((a, b) => b.length - a.length)
+      .map((own) => `${commonestSpellings(own).get(labelKey(own[0]))} (${own.length})`);
     const more = listed.length > MAX_LABELS_LISTED ? `; and ${listed.length - MAX_LABELS_LISTED} more` : '';
     return `Labels of "${name}": ${listed.slice(0, MAX_LABELS_LISTED).join('; ') || 'none'}${more}`;
   };

@@ -28,22 +28,16 @@ export function separateThresholds(outcomes: Outcome[][]): number[][] {
   return outcomes.map((own) => own[0].truth.map((_, label) => tuneThreshold(own, label)));
 }
 
-/**
- * For true probabilities, the best threshold is half of the best F1 (Lipton et al. 2014). With few positives, that F1
- * varies far less between samples than the threshold that reached it. One shift for all labels corrects a model that is
- * too sure or too shy. A label that never occurs starts from 0.5.
- */
+/** As `expectedThresholds`, and then one shift for all labels corrects a model that is too sure or too shy. */
 export function pooledThresholds(outcomes: Outcome[][]): number[][] {
-  const best = separateThresholds(outcomes).map(
-    (thresholds, category) => measure(outcomes[category], thresholds).labels,
-  );
-  const limits = best.map((labels, category) =>
-    labels.map(({ support }, label) => findFloodLimit(rankProbabilities(outcomes[category], label), support)),
+  const starts = outcomes.map((own) =>
+    own[0].truth.map((_, label) => {
+      const ranked = rankProbabilities(own, label);
+      return { ideal: findIdealThreshold(ranked), limit: findFloodLimit(ranked, countPositives(own, label)) };
+    }),
   );
   const candidates = SHIFTS.map((shift) =>
-    best.map((labels, category) =>
-      labels.map(({ f1 }, label) => Math.max(f1 === 0 ? 0.5 : sigmoid(logit(f1 / 2) + shift), limits[category][label])),
-    ),
+    starts.map((labels) => labels.map(({ ideal, limit }) => Math.max(sigmoid(logit(ideal) + shift), limit))),
   );
   const totals = candidates.map((thresholds) =>
     sum(outcomes.map((own, category) => measure(own, thresholds[category]).averages.macro_f1)),
@@ -52,9 +46,8 @@ export function pooledThresholds(outcomes: Outcome[][]): number[][] {
 }
 
 /**
- * Half of the best F1 again, but of the F1 that the probabilities themselves expect. Which rows have the label then
- * plays no part, so the same rows can give honest scores, and rows without labels can count too. `typical` stands for
- * the text that is to be tagged, where the labelled rows were picked from it for being hard.
+ * Thresholds from the probabilities alone, but for the flood limit. So the same rows can give honest scores, and rows
+ * without labels can count too. `typical` stands for the text that is to be tagged, where the labelled rows may not.
  */
 export function expectedThresholds(
   outcomes: Outcome[][],
@@ -66,17 +59,10 @@ export function expectedThresholds(
     const trust = own.length / (own.length + DEFAULT_WEIGHT);
     return labels.map((_, label) => {
       const ranked = rankProbabilities(typical[category], label);
-      const expected = sum(ranked);
-      let [hits, best] = [0, 0];
-      for (const [rank, probability] of ranked.entries()) {
-        hits += probability;
-        best = Math.max(best, (2 * hits) / (rank + 1 + expected));
-      }
-      const found = logit(Math.max(best / 2, LOWEST_THRESHOLD));
+      const found = sigmoid(trust * logit(findIdealThreshold(ranked)) + (1 - trust) * logit(DEFAULT_THRESHOLD));
       // The labelled rows tell how many rows have the label for each that the model expects to.
-      const correction = sum(own.map(({ truth }) => truth[label])) / (sum(rankProbabilities(own, label)) || 1);
-      const limit = findFloodLimit(ranked, correction * expected);
-      return Math.max(sigmoid(trust * found + (1 - trust) * logit(DEFAULT_THRESHOLD)), limit);
+      const correction = countPositives(own, label) / (sum(rankProbabilities(own, label)) || 1);
+      return Math.max(found, findFloodLimit(ranked, correction * sum(ranked)));
     });
   });
 }
@@ -94,12 +80,30 @@ export async function sampleSheet<Row>(
   return heldOut.map((own, category) => [...pick(own), ...predicted[category]]);
 }
 
+/**
+ * For true probabilities, the best threshold is half of the best F1 (Lipton et al. 2014). This takes the F1 that the
+ * probabilities themselves expect, which with few positives varies far less between samples than a measured one.
+ */
+function findIdealThreshold(ranked: number[]): number {
+  const expected = sum(ranked);
+  let [hits, best] = [0, 0];
+  for (const [rank, probability] of ranked.entries()) {
+    hits += probability;
+    best = Math.max(best, (2 * hits) / (rank + 1 + expected));
+  }
+  return Math.max(best / 2, LOWEST_THRESHOLD);
+}
+
 /** The lowest threshold that does not give a label too often. Where little is learned, the best F1 is from giving it always. */
 function findFloodLimit(ranked: number[], occurrences: number): number {
   // The margin keeps rounding error from deciding a half.
   const firstRefused = ranked.at(Math.round(MOST_GIVEN * occurrences + 1e-6)) ?? 0;
   // Just above it, so that rows that tie with it are refused too.
   return firstRefused + 1e-4 * firstRefused * (1 - firstRefused);
+}
+
+function countPositives(outcomes: Outcome[], label: number): number {
+  return sum(outcomes.map(({ truth }) => truth[label]));
 }
 
 function rankProbabilities(rows: Predicted[], label: number): number[] {
