@@ -10,7 +10,7 @@ import { UserError } from '../errors.ts';
 import { readScoredSet, readTestSet, relationTextsIn, type ScoredSetRequest } from '../experiments/raps/data.ts';
 import { evaluate, type RapsScore } from '../models/raps/evaluation.ts';
 import { NONE, pickNoneRule } from '../models/raps/none.ts';
-import { type SupportScore, scoreAnswers } from '../models/raps/support-scores.ts';
+import { keepOneRelation, type SupportScore, scoreAnswers } from '../models/raps/support-scores.ts';
 import { notice } from '../progress.ts';
 import { requireMetrics } from '../training/run-folder.ts';
 import { refuseExported } from './exported-folder.ts';
@@ -74,11 +74,16 @@ export async function evaluateSupport(request: EvaluationRequest): Promise<Evalu
   extractor.reportShortened(request.data, queries.filter(({ shortened }) => shortened).length);
   const predictions = await classify(extractor, support, queries, { label: 'Encoding' });
   const answers = rows.map(({ instance, relation }, row) => ({
+    pair: instanceKey(instance),
     sentence: textKey(instance.tokens.join('')),
     actual: relation,
     predicted: predictions[row].relation,
   }));
-  return { task: 'raps', runtime: await startEngine(request.device), results: { eval: scoreAnswers(answers, ids) } };
+  return {
+    task: 'raps',
+    runtime: await startEngine(request.device),
+    results: { eval: scoreAnswers(keepOneRelation(answers), ids) },
+  };
 }
 
 /** A row's right answer is "none" unless its relation is sought. The support set's own rows are no test of it. */

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { mean, range } from '../../src/collections.ts';
 import { Random } from '../../src/engine/random.ts';
 import { estimateAccuracy, estimateShare, type Proportion } from '../../src/models/raps/intervals.ts';
-import { scoreAnswers } from '../../src/models/raps/support-scores.ts';
+import { keepOneRelation, scoreAnswers } from '../../src/models/raps/support-scores.ts';
 
 const coverage = (intervals: Proportion[], truth: number): number =>
   mean(intervals.map(({ low, high }) => Number(low <= truth && truth <= high)));
@@ -62,6 +62,14 @@ test('answers are scored for each relation, for "none", and overall without "non
   expect(values(micro)).toEqual(near(3 / 6, 3 / 5, 6 / 11));
   expect(rest).toMatchObject({ rows: 8, sentences: 4, macro_f1: expect.closeTo(7 / 12) });
   expect(rest.confusions[0]).toEqual({ actual: 'none', predicted: 'a', rows: 2 });
+});
+
+test('a pair that holds several relations is right if it is given any of them', () => {
+  const answers = ['1 a b', '1 b b', '2 none c', '2 a c', '2 b c', '3 none none'].map((line) => {
+    const [pair, actual, predicted] = line.split(' ');
+    return { pair, sentence: pair, actual, predicted };
+  });
+  expect(keepOneRelation(answers)).toEqual([answers[1], answers[3], answers[5]]);
 });
 
 test("F1's interval covers the true F1 when each sentence is in the file three times", () => {

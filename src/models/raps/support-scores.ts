@@ -40,6 +40,15 @@ export interface SupportScore {
   confusions: Confusion[];
 }
 
+/** A pair gets one answer, so one that holds several relations is scored on the one that it was given, or else its first. */
+export function keepOneRelation(answers: (LabelledAnswer & { pair: string })[]): LabelledAnswer[] {
+  return [...Map.groupBy(answers, ({ pair }) => pair).values()].flatMap((own) => {
+    const related = own.filter(({ actual }) => actual !== NONE);
+    const scored = related.find(({ actual, predicted }) => actual === predicted) ?? related[0] ?? own[0];
+    return own.filter(({ actual }) => actual === scored.actual);
+  });
+}
+
 export function scoreAnswers(answers: LabelledAnswer[], relations: string[]): SupportScore {
   const bySentence = [...Map.groupBy(answers, ({ sentence }) => sentence).values()];
   const scores = relations.map((id) => scoreClass(bySentence, (relation) => relation === id));

@@ -108,10 +108,9 @@ export class SupportSet {
   private scoreNearest(query: Float32Array, way: number): number {
     let least = Infinity;
     for (const example of this.listExamples(way)) {
-      least = Math.min(
-        least,
-        example.reduce((total, value, at) => total + (value - query[at]) ** 2, 0),
-      );
+      let total = 0;
+      for (let at = 0; at < query.length && total < least; at++) total += (example[at] - query[at]) ** 2;
+      least = Math.min(least, total);
     }
     return -least / 2;
   }
