@@ -132,5 +132,5 @@ export function unreadable(path: string, error: unknown, remedy = ''): UserError
   const { code } = error as NodeJS.ErrnoException;
   if (code === 'ENOENT') return new UserError(`${path} does not exist. Check the path.`);
   if (code === 'EISDIR') return new UserError(`${nameFile(path)} is a folder. Name a file in it.`);
-  return new UserError(`${nameFile(path)} cannot be read: ${messageOf(error)}. ${remedy}`.trim());
+  return new UserError(`${nameFile(path)} cannot be read: ${messageOf(error).replace(/\.$/, '')}. ${remedy}`.trim());
 }

@@ -39,10 +39,11 @@ export function humsetReport(trials: Trial<ExperimentMetrics>[], control?: strin
     .flatMap(({ folder, summary, variant }) =>
       summary.folders.map((stage) => readCurve(join(folder, stage), basename(stage), nameOf(variant))),
     );
+  const isOneModel = all.length === 1 && RECIPES[all[0].metrics.model ?? 'adapters'].averages === 'present';
   return {
-    title: 'HumSet',
+    title: isOneModel ? 'Tagging' : 'HumSet',
     opening: tabulateOpening(all),
-    isOneModel: all.length === 1 && RECIPES[all[0].metrics.model ?? 'adapters'].averages === 'present',
+    isOneModel,
     comparisons: [...Map.groupBy(models, ({ split }) => split)].flatMap(([split, own]) =>
       MEASURES.flatMap((measure) => compareModels(own, split, measure, control)),
     ),
@@ -50,7 +51,7 @@ export function humsetReport(trials: Trial<ExperimentMetrics>[], control?: strin
       ...(curves.length > 0 ? [f1Figure(curves), lossFigure(curves)] : []),
       ...variants.flatMap(([name, own]) => attentionFigure(name, own)),
     ],
-    details: variants.map(([name, own]) => labelTable(name, own)),
+    details: variants.map(([name, own]) => labelTable(name, own)).map((table) => (isOneModel ? keepMistakes(table) : table)),
   };
 }
 
@@ -173,5 +174,18 @@ function labelTable(variant: string, seeds: Model[]): Table {
     textColumns: 4,
     rows: entries.map(({ words, rows, figures }) => [...words, `${rows}`, ...figures.map((x) => x.toFixed(3))]),
     records: [head, ...entries.map(({ words, rows, figures }) => [...words, rows, ...figures])],
+  };
+}
+
+/** The opening has the scores, with their intervals. Bare ones would show 1.000 for a label with one row. */
+function keepMistakes({ name, head, rows, records, textColumns }: Table): Table {
+  return {
+    name,
+    title: "Each label's worst mistakes",
+    note: "In brackets is the model's probability of the label. Some of these may be mistakes in the file.",
+    head: head.slice(0, textColumns),
+    textColumns,
+    rows: rows.map((row) => row.slice(0, textColumns)),
+    records,
   };
 }

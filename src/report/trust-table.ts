@@ -50,6 +50,7 @@ export function tabulateTrust(outcomes: CategoryOutcomes[], scores: Scores, sour
   });
   const note = [
     `Measured on ${counted(rowCount, 'row')} ${source}.`,
+    '"rows" counts the rows that have the label, and "given" those that the model gave it to.',
     'Precision is how often a label is right when it is given. Recall is how many of the rows that have it are found.',
     'In brackets is the range that the true figure is likely to be in (a 95% interval).',
     ...tally.map((line) => `• ${line}`),

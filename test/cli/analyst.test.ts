@@ -36,6 +36,8 @@ test('a file is enough: every row is scored, and every label gets a verdict', as
   const page = readFileSync(join(run, 'report', 'report.html'), 'utf8');
   expect(page.match(/<h2>(.*?)</)?.[1]).toBe('Which labels can be trusted?');
   expect(page).not.toContain('<img');
+  expect(page).toContain('worst mistakes');
+  expect(page).not.toContain('means over seeds');
 });
 
 test('review finds the row that was given a wrong label', async () => {
