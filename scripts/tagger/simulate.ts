@@ -177,7 +177,7 @@ async function simulateExplain(test: LabelledRow[]): Promise<void> {
   const falls: number[][] = [];
   for (const { text } of random.upTo(test, EXPLAINED_ROWS)) {
     const [whole] = await tag([text]);
-    for (const [category, byLabel] of Object.entries(await explainTags(model, text, whole))) {
+    for (const [category, byLabel] of Object.entries((await explainTags(model, [{ text, answer: whole }]))[0])) {
       for (const [label, words] of Object.entries(byLabel)) {
         const others = listWords(removeWords(text, words));
         if (others.length < words.length) continue;

@@ -13,7 +13,7 @@ import { pickInformativeRows } from '../models/adapters/row-ranking.ts';
 import type { Tags } from '../predictions.ts';
 import { notice } from '../progress.ts';
 import { type ChosenModel, chooseModel, LoadedModel, type ModelRequest } from './saved-model.ts';
-import { type PredictionRequest, tagRows } from './tagging.ts';
+import { listProbabilities, type PredictionRequest, tagRows } from './tagging.ts';
 
 export interface SuggestionRequest extends PredictionRequest {
   rows: number;
@@ -50,8 +50,8 @@ export async function* suggestRows(request: SuggestionRequest): AsyncGenerator<A
   using model = await LoadedModel.load(chosen, request.device);
   const passages = candidates.map(({ text }) => model.texts.passages(text));
   const tags = await tagRows(model, passages, { label: 'Predicting' });
-  const described = tags.map(({ probabilities }, index) => ({
-    probabilities: Object.values(probabilities).flatMap(Object.values),
+  const described = tags.map((own, index) => ({
+    probabilities: listProbabilities(own),
     tokens: passages[index].flatMap(({ ids }) => ids),
   }));
   for (const index of pickInformativeRows(described, request.rows)) {

@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { groupsOfStream, mapAhead } from '../collections.ts';
+import { groupsOfStream, groupsWithin, mapAhead } from '../collections.ts';
 import type { LabelReading } from '../config/reading.ts';
 import type { Answered } from '../data/prediction-files.ts';
 import { readTexts, type TextRow } from '../data/unlabelled-text.ts';
@@ -42,6 +42,8 @@ export interface EvaluationMetrics {
 
 /** Enough to sort into full batches of similar length, and few enough that memory stays flat. */
 const PASSAGES_AT_ONCE = 1024;
+/** Each of these passages becomes a text for each of its words. */
+const EXPLAINED_AT_ONCE = 128;
 
 export async function evaluateHumset(
   request: EvaluationRequest,
@@ -92,34 +94,48 @@ export async function* predictHumset(request: PredictionRequest): AsyncGenerator
     return { group, answers: await tagRows(model, rows) };
   });
   for await (const { group, answers } of tagged) {
-    for (const [index, { row, text }] of group.entries()) {
-      const answer = answers[index];
-      yield { row, answer: request.explain ? { ...answer, words: await explainTags(model, text, answer) } : answer };
+    const rows = group.map((own, index) => ({ ...own, answer: answers[index] }));
+    for (const part of groupsWithin(rows, EXPLAINED_AT_ONCE, ({ passages }) => passages.length)) {
+      const words = request.explain ? await explainTags(model, part) : undefined;
+      for (const [index, { row, answer }] of part.entries()) {
+        yield { row, answer: words ? { ...answer, words: words[index] } : answer };
+      }
     }
   }
 }
 
-/** By category and label, the words behind each label that a text was given. */
+/** By row, category and label, the words behind each label that was given. */
 export async function explainTags(
   model: LoadedModel,
-  text: string,
-  { labels }: Tags,
-): Promise<Required<Tags>['words']> {
-  const given = Object.entries(labels).flatMap(([category, own]) => own.map((label) => ({ category, label })));
+  rows: { text: string; answer: Tags }[],
+): Promise<Required<Tags>['words'][]> {
   async function scoreTexts(texts: string[]): Promise<number[][]> {
-    const tags = await tagRows(
-      model,
-      texts.map((each) => model.texts.passages(each)),
-    );
-    return tags.map(({ probabilities }) => given.map(({ category, label }) => probabilities[category][label]));
+    const passages = texts.map((text) => model.texts.passages(text));
+    return (await tagRows(model, passages)).map(listProbabilities);
   }
-  const words = (given.length > 0 ? await findKeyWords(text, given.length, scoreTexts) : []).values();
-  return Object.fromEntries(
-    Object.entries(labels).map(([category, own]) => [
-      category,
-      Object.fromEntries(own.map((label) => [label, words.next().value ?? []])),
-    ]),
+  const texts = rows.map(({ text, answer: { labels, probabilities } }) => {
+    const places = Object.entries(probabilities).flatMap(([category, own]) =>
+      Object.keys(own).map((label) => ({ category, label })),
+    );
+    const given = Object.entries(labels).flatMap(([category, own]) =>
+      own.map((label) => places.findIndex((place) => place.category === category && place.label === label)),
+    );
+    return { text, labels: given };
+  });
+  const words = (await findKeyWords(texts, scoreTexts)).flat().values();
+  return rows.map(({ answer }) =>
+    Object.fromEntries(
+      Object.entries(answer.labels).map(([category, own]) => [
+        category,
+        Object.fromEntries(own.map((label) => [label, words.next().value ?? []])),
+      ]),
+    ),
   );
+}
+
+/** Those of all categories, in one list. */
+export function listProbabilities({ probabilities }: Tags): number[] {
+  return Object.values(probabilities).flatMap(Object.values);
 }
 
 /** A row is its passages, so an empty row has no labels. */

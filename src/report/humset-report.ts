@@ -51,7 +51,9 @@ export function humsetReport(trials: Trial<ExperimentMetrics>[], control?: strin
       ...(curves.length > 0 ? [f1Figure(curves), lossFigure(curves)] : []),
       ...variants.flatMap(([name, own]) => attentionFigure(name, own)),
     ],
-    details: variants.map(([name, own]) => labelTable(name, own)).map((table) => (isOneModel ? keepMistakes(table) : table)),
+    details: variants
+      .map(([name, own]) => labelTable(name, own))
+      .map((table) => (isOneModel ? keepMistakes(table) : table)),
   };
 }
 

@@ -26,7 +26,12 @@ describe('findKeyWords', () => {
 
   test('names the words that raise a label, even if they are repeated or written without spaces', async () => {
     const text = 'Thirsty, and the Water is not water. 我们需要食物';
-    expect(await findKeyWords(text, 2, score)).toEqual([['Water', 'Thirsty'], ['食物']]);
+    const texts = [
+      { text, labels: [0, 1] },
+      { text: 'no label', labels: [] },
+      { text, labels: [1] },
+    ];
+    expect(await findKeyWords(texts, score)).toEqual([[['Water', 'Thirsty'], ['食物']], [], [['食物']]]);
   });
 
   test('finds words at both ends of a long text, without a pass for each of its words', async () => {
@@ -34,7 +39,7 @@ describe('findKeyWords', () => {
     const text = `water ${range(3000)
       .map((index) => `w${index}`)
       .join(' ')} 食物`;
-    expect(await findKeyWords(text, 2, score)).toEqual([['water'], ['食物']]);
+    expect(await findKeyWords([{ text, labels: [0, 1] }], score)).toEqual([[['water'], ['食物']]]);
     expect(scored).toBeLessThan(250);
   });
 });

@@ -3,7 +3,7 @@
 import { argMax, range } from '../../collections.ts';
 import { logit } from './logistic-regression.ts';
 
-/** Gives the probabilities of the labels to explain, by text and label. */
+/** Gives probabilities by text and label. */
 export type ScoreTexts = (texts: string[]) => Promise<number[][]>;
 
 const MOST_WORDS = 3;
@@ -14,26 +14,47 @@ const WINDOW = 60;
 
 const segmenter = new Intl.Segmenter('en', { granularity: 'word' });
 
-/** For each label, the words that it rests on, strongest first. */
-export async function findKeyWords(text: string, labelCount: number, score: ScoreTexts): Promise<string[][]> {
-  const windows = cutWindows(text);
-  const byWindow = await score(windows);
-  const best = range(labelCount).map((label) => argMax(byWindow.map((probabilities) => probabilities[label])));
-  const found: string[][] = [];
-  for (const [window, labels] of Map.groupBy(range(labelCount), (label) => best[label])) {
-    const words = listWords(windows[window]);
-    const without = await score(words.map((word) => removeWords(windows[window], [word])));
+export interface TaggedText {
+  text: string;
+  /** Those to explain, by their places in what `ScoreTexts` gives. */
+  labels: number[];
+}
+
+/** By text and label, the words that the label rests on, strongest first. Many texts at once fill the model's batches. */
+export async function findKeyWords(texts: TaggedText[], score: ScoreTexts): Promise<string[][][]> {
+  async function scoreGroups(groups: string[][]): Promise<number[][][]> {
+    const scores = (await score(groups.flat())).values();
+    return groups.map(({ length }) => scores.take(length).toArray());
+  }
+  const windows = texts.map(({ text, labels }) => (labels.length > 0 ? cutWindows(text) : []));
+  const byWindow = await scoreGroups(windows);
+  const chosen = texts.flatMap(({ labels }, text) => {
+    const grouped = Map.groupBy(labels, (label) => argMax(byWindow[text].map((probabilities) => probabilities[label])));
+    return Array.from(grouped, ([index, own]) => {
+      const window = windows[text][index];
+      return { text, labels: own, window, whole: byWindow[text][index], words: listWords(window) };
+    });
+  });
+  const without = await scoreGroups(
+    chosen.map(({ window, words }) => words.map((word) => removeWords(window, [word]))),
+  );
+  const found = texts.map((): string[][] => []);
+  for (const [index, { text, labels, whole, words }] of chosen.entries()) {
     for (const label of labels) {
-      const falls = without.map((own) => toLogit(byWindow[window][label]) - toLogit(own[label]));
-      const least = LEAST_SHARE * Math.max(...falls);
-      found[label] = range(words.length)
-        .filter((index) => falls[index] > 0 && falls[index] >= least)
-        .sort((a, b) => falls[b] - falls[a])
-        .slice(0, MOST_WORDS)
-        .map((index) => words[index]);
+      const falls = without[index].map((own) => toLogit(whole[label]) - toLogit(own[label]));
+      found[text][texts[text].labels.indexOf(label)] = pickStrongest(words, falls);
     }
   }
   return found;
+}
+
+function pickStrongest(words: string[], falls: number[]): string[] {
+  const least = LEAST_SHARE * Math.max(...falls);
+  return range(words.length)
+    .filter((index) => falls[index] > 0 && falls[index] >= least)
+    .sort((a, b) => falls[b] - falls[a])
+    .slice(0, MOST_WORDS)
+    .map((index) => words[index]);
 }
 
 /** Each word once, whatever its case. */
