@@ -162,7 +162,7 @@ export async function loadRelationExtractor(
   using stack = new DisposableStack();
   const extractor = stack.use(await loadExtractor({ run, device, int8 }));
   const chosen = entityModel
-    ? await loadEntityModel(entityModel)
+    ? await loadEntityModel(entityModel, extractor.isInt8)
     : listed && createNameFinder('the list of names', listed);
   const finder = stack.use(await TripleFinder.create(extractor, sought, chosen));
   const owned = stack.move();

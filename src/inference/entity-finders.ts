@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Entity, type Name, NameList } from '../data/entities.ts';
 import { locateWords } from '../data/mentions.ts';
+import { useInt8 } from '../engine/onnx/int8.ts';
 import { ParameterSet } from '../engine/parameters.ts';
 import { UserError } from '../errors.ts';
 import { findEncoder, openEncoderWeights, tokenizerOf } from '../experiments/pretrained.ts';
@@ -30,7 +31,10 @@ export function createNameFinder(source: string, names: Name[]): EntityFinder {
 }
 
 /** `model` is a hub id or a folder. The engine must be running. */
-export async function loadEntityModel(model: string): Promise<EntityFinder & { recogniser: EntityRecogniser }> {
+export async function loadEntityModel(
+  model: string,
+  int8 = false,
+): Promise<EntityFinder & { recogniser: EntityRecogniser }> {
   const place = existsSync(model) ? resolve(model) : model;
   const pretrained = await findEncoder({ model: place, init: 'pretrained', max_length: 0 }, 0);
   const tags = Object.values(pretrained.architecture.id2label ?? {}).map(String);
@@ -43,6 +47,7 @@ export async function loadEntityModel(model: string): Promise<EntityFinder & { r
   const parameters = unfinished.use(new ParameterSet());
   const declare = parameters.from((await openEncoderWeights(pretrained)).source, 'frozen');
   const recogniser = new EntityRecogniser(declare, pretrained.architecture, tokenizerOf(pretrained), tags);
+  if (int8) useInt8(parameters.all);
   const owned = unfinished.move();
   return {
     source: model,

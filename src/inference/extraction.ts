@@ -29,7 +29,7 @@ export async function* extractTriples(request: ExtractionRequest): AsyncGenerato
   noteUnsought(sought, request.relations);
   const listed = names ? createNameFinder(names, await readNames(names, reading)) : undefined;
   using extractor = await loadExtractor(request);
-  const chosen = entityModel ? await loadEntityModel(entityModel) : listed;
+  const chosen = entityModel ? await loadEntityModel(entityModel, extractor.isInt8) : listed;
   using finder = await TripleFinder.create(extractor, sought, chosen);
 
   const startedAt = performance.now();

@@ -17,8 +17,6 @@ import { encodeSupport, QUERIES_AT_ONCE, type Sought, TRAIN_RECOMMENDED } from '
 /** Pairs grow with the square of the entities, and what has more of them is a list rather than a sentence. */
 export const MAX_ENTITIES = 20;
 export const MAX_SENTENCE_LENGTH = 3000;
-/** In logits. The items of a list, as in "bought A and B", mostly score within this of each other. */
-const RIVAL_MARGIN = 1;
 
 export interface SourceText {
   text: string;
@@ -72,7 +70,7 @@ export class TripleFinder implements Disposable {
     this.counts.sentences += usable.size;
     this.counts.pairs += pairs.length;
     return byText.map((sentences) => ({
-      triples: sentences.flatMap((sentence) => dropOutscored(dropRepeats(found.get(sentence) ?? []))),
+      triples: sentences.flatMap((sentence) => dropDoubtful(dropRepeats(found.get(sentence) ?? []))),
       skipped: sentences.filter((sentence) => !usable.has(sentence)).map(({ text }) => text),
     }));
   }
@@ -104,7 +102,7 @@ export class TripleFinder implements Disposable {
 
   private async findEntities(sentences: PlacedSentence[]): Promise<void> {
     if (sentences.length === 0) return;
-    const finder = this.entityFinder ?? this.adopt(await loadEntityModel(DEFAULT_ENTITY_MODEL));
+    const finder = this.entityFinder ?? this.adopt(await loadEntityModel(DEFAULT_ENTITY_MODEL, this.extractor.isInt8));
     const found = await finder.find(sentences.map(({ text }) => text));
     for (const [index, sentence] of sentences.entries()) sentence.entities = found[index];
   }
@@ -191,19 +189,21 @@ function makeTriple(sentence: PlacedSentence, head: Entity, relation: string, ta
 
 /** A sentence gives a relation between two names once: at the mentions, and in the direction, that score best. */
 function dropRepeats(triples: Triple[]): Triple[] {
-  const toKey = ({ head, relation, tail }: Triple): string =>
-    JSON.stringify([relation, ...[head, tail].map(textKey).sort()]);
+  const toKey = (triple: Triple): string => JSON.stringify([triple.relation, ...listNames(triple)]);
   return [...Map.groupBy(triples, toKey).values()].map((same) =>
     same.reduce((best, each) => (each.score > best.score ? each : best)),
   );
 }
 
-/** The words that state a relation lift every pair of their sentence, so pairs that share an entity compete for it. */
-export function dropOutscored(triples: Triple[]): Triple[] {
-  const toLogit = ({ score }: Triple): number => Math.log(score / (1 - score));
-  const beats = (rival: Triple, triple: Triple): boolean =>
-    rival.relation === triple.relation &&
-    [rival.head, rival.tail].some((name) => name === triple.head || name === triple.tail) &&
-    toLogit(rival) > toLogit(triple) + RIVAL_MARGIN;
-  return triples.filter((triple) => !triples.some((rival) => beats(rival, triple)));
+/**
+ * The words that state a relation lift every pair of their sentence, and about one pair holds it. So where n pairs are
+ * given a relation, each needs odds of n to 1.
+ */
+export function dropDoubtful(triples: Triple[]): Triple[] {
+  const { size } = new Set(triples.map((triple) => JSON.stringify(listNames(triple))));
+  return size > 1 ? triples.filter(({ score }) => score >= size / (size + 1)) : triples;
+}
+
+function listNames({ head, tail }: Triple): string[] {
+  return [head, tail].map(textKey).sort();
 }

@@ -10,7 +10,7 @@ import { fromSeed, ParameterSet, saveParameters } from '../../src/engine/paramet
 import { readArchitecture } from '../../src/experiments/pretrained.ts';
 import { trainRaps } from '../../src/experiments/raps/train.ts';
 import { evaluateEpisodes, evaluateSupport } from '../../src/inference/relation-scores.ts';
-import { dropOutscored } from '../../src/inference/triples.ts';
+import { dropDoubtful } from '../../src/inference/triples.ts';
 import { EntityRecogniser } from '../../src/models/entities/recogniser.ts';
 import { example, jsonIn, jsonLines, scratchFolder, succeed } from '../support/cli.ts';
 
@@ -32,6 +32,8 @@ async function extract(texts, options = {}, examples = support) {
   return extractor.extract(texts).finally(() => extractor.close());
 }
 
+const listPairs = (triples) => new Set(triples.map(({ head, tail }) => [head, tail].sort().join(' ')));
+
 beforeAll(async () => {
   const settings = [`encoder.model=${example('tiny-encoder')}`, 'encoder.init=random', 'training.steps=3'];
   await trainRaps(loadConfig('raps', rapsSchema, 'quickstart', [...settings, 'evaluation.episodes=50']), run, device);
@@ -39,13 +41,12 @@ beforeAll(async () => {
 });
 
 test('a triple has its places, and the score that classifying its pair gives', async () => {
-  const text = '😀 No names here.\n\n  Dr. Li said 😀 Geely bought Volvo, not Skoda. Geely is Geely.';
+  const text = '😀 No names here.\n\n  Dr. Li said 😀 Geely bought Volvo, not Saab. Geely is Geely.';
   const [{ triples }] = await extract([text], { names: NAMES });
-  const pairs = triples.map(({ head, tail }) => [head, tail].sort().join(' '));
-  expect(new Set(pairs)).toEqual(new Set(['Geely Volvo', 'Geely Skoda', 'Skoda Volvo']));
+  expect(listPairs(triples)).toEqual(new Set(['Geely Volvo']));
   const classifier = await loadRelationClassifier(lenient, support, { device });
   for (const { head, tail, relation, score, sentence, sentence_start, head_start, tail_start } of triples) {
-    expect(sentence).toBe('Dr. Li said 😀 Geely bought Volvo, not Skoda.');
+    expect(sentence).toBe('Dr. Li said 😀 Geely bought Volvo, not Saab.');
     const read = (start: number): string =>
       [...text]
         .slice(sentence_start + start)
@@ -65,6 +66,8 @@ test('given spans serve as names do, and descriptions serve without examples', a
   const [spanned] = await extract([{ text, entities }], { relations }, []);
   expect(spanned.triples).toMatchObject([{ relation: 'rival' }]);
   expect(await extract([text], { relations, names: NAMES }, [])).toEqual([spanned]);
+  const [{ triples }] = await extract(['Geely bought Volvo, not Skoda.'], { relations, names: NAMES }, []);
+  expect(listPairs(triples)).toEqual(new Set(['Geely Volvo', 'Geely Skoda', 'Skoda Volvo']));
 });
 
 test('types decide which relations a pair may hold, and an unknown type is refused', async () => {
@@ -155,10 +158,10 @@ test('episodes without examples use their own threshold, and more episodes of fe
   });
 });
 
-test('of the pairs that share an entity, only those near the best keep a relation', () => {
-  const triples = ['A r B 0.9', 'A r C 0.85', 'D r B 0.6', 'A s D 0.6', 'E r F 0.6'].map((line) => {
-    const [head, relation, tail, score] = line.split(' ');
-    return { head, relation, tail, score: Number(score) };
-  });
-  expect(dropOutscored(triples)).toEqual(triples.toSpliced(2, 1));
+test('the more candidates a sentence has, the higher each must score', () => {
+  const keep = (...scores: number[]) =>
+    dropDoubtful(scores.map((score, at) => ({ head: 'A', tail: `B${at}`, score }))).map(({ score }) => score);
+  expect(keep(0.4)).toEqual([0.4]);
+  expect(keep(0.7, 0.6)).toEqual([0.7]);
+  expect(keep(0.9, 0.76, 0.7)).toEqual([0.9, 0.76]);
 });

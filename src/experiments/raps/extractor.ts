@@ -78,6 +78,10 @@ export class Extractor implements Disposable {
     });
   }
 
+  get isInt8(): boolean {
+    return this.model.weights.some(({ int8 }) => int8);
+  }
+
   /** WiSE-FT (Wortsman et al. 2022): an encoder part of the way back to its start does better on other kinds of text. */
   mixWeights(trained: WeightSource, starting: WeightSource, share: number): void {
     const mixed: WeightSource = (...tensor) => {
