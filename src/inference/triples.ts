@@ -197,11 +197,12 @@ function dropRepeats(triples: Triple[]): Triple[] {
 
 /**
  * The words that state a relation lift every pair of their sentence, and about one pair holds it. So where n pairs are
- * given a relation, each needs odds of n to 1.
+ * given a relation, each but the best needs odds of n to 1.
  */
 export function dropDoubtful(triples: Triple[]): Triple[] {
   const { size } = new Set(triples.map((triple) => JSON.stringify(listNames(triple))));
-  return size > 1 ? triples.filter(({ score }) => score >= size / (size + 1)) : triples;
+  const least = Math.min(size / (size + 1), Math.max(...triples.map(({ score }) => score)));
+  return triples.filter(({ score }) => score >= least);
 }
 
 function listNames({ head, tail }: Triple): string[] {

@@ -158,10 +158,10 @@ test('episodes without examples use their own threshold, and more episodes of fe
   });
 });
 
-test('the more candidates a sentence has, the higher each must score', () => {
+test('the more candidates a sentence has, the higher all but the best must score', () => {
   const keep = (...scores: number[]) =>
     dropDoubtful(scores.map((score, at) => ({ head: 'A', tail: `B${at}`, score }))).map(({ score }) => score);
-  expect(keep(0.4)).toEqual([0.4]);
+  expect(keep(0.3, 0.4)).toEqual([0.4]);
   expect(keep(0.7, 0.6)).toEqual([0.7]);
   expect(keep(0.9, 0.76, 0.7)).toEqual([0.9, 0.76]);
 });
