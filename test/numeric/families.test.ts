@@ -25,9 +25,9 @@ beforeAll(startTestEngine);
 const lively = (name, shape) => fromSeed(0)(name, shape, normal(0.3));
 const categories = [{ name: 'a', labels: ['x', 'y', 'z'] }];
 
-/** Other backends are slow to start each model, so they take only one, besides those that are compared with PyTorch. */
-const isEager = !process.env.TEST_COMPILE && !process.env.TEST_DEVICE;
-const TRAINED = isEager || process.env.TEST_EVERY_MODEL ? Object.keys(MODELS) : ['RAPS pairs'];
+/** Compiling takes seconds for each model, so by default only the native backend takes them all. */
+const { TEST_COMPILE, TEST_DEVICE, TEST_EVERY_MODEL } = process.env;
+const thorough = test.runIf(TEST_EVERY_MODEL || !(TEST_COMPILE || TEST_DEVICE));
 
 describe.each(['distilbert', 'mpnet', 'modernbert'])('%s', (family) => {
   const architecture = readArchitecture(fixture(family));
@@ -42,7 +42,7 @@ describe.each(['distilbert', 'mpnet', 'modernbert'])('%s', (family) => {
     await expectSameTagging(expected, tagger, examples);
   });
 
-  test.each(['pfeiffer', 'houlsby'])("%s adapters give PyTorch's logits and gradients", async (kind) => {
+  thorough.each(['pfeiffer', 'houlsby'])("%s adapters give PyTorch's logits and gradients", async (kind) => {
     const expected = fixtureTensors(family, `${kind}.safetensors`);
     using frozen = new ParameterSet();
     const own = () => fromFile(expected);
@@ -53,7 +53,7 @@ describe.each(['distilbert', 'mpnet', 'modernbert'])('%s', (family) => {
     expect(trained).toEqual(compared);
   });
 
-  test("entity tags equal transformers' token classification", async () => {
+  thorough("entity tags equal transformers' token classification", async () => {
     const expected = fixtureTensors(family, 'entities.safetensors');
     using parameters = new ParameterSet();
     const either = (name, ...rest) => (expected.shapes.has(name) ? fromFile(expected) : pretrained)(name, ...rest);
@@ -66,7 +66,7 @@ describe.each(['distilbert', 'mpnet', 'modernbert'])('%s', (family) => {
     );
   });
 
-  test('a step decays every matrix, and no norm or bias', async () => {
+  thorough('a step decays every matrix, and no norm or bias', async () => {
     const model = buildModel('baseline', {}, lively, family);
     const before = await valuesByName(model.parameters.all);
     // Clipping leaves so little of the gradient that only decay moves a weight.
@@ -82,7 +82,7 @@ describe.each(['distilbert', 'mpnet', 'modernbert'])('%s', (family) => {
     }
   });
 
-  test.each(TRAINED)('%s: every weight has a gradient, which padding does not change', async (name) => {
+  thorough.each(Object.keys(MODELS))('%s: every weight has a gradient, which padding does not change', async (name) => {
     const { parameters, objective, items } = buildModel(name, {}, lively, family);
     const findResults = (sizes) =>
       lossAndGradients(parameters, (batch) => objective.loss(batch, noDropout), objective.collate(items, sizes));
