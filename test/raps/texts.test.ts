@@ -102,3 +102,9 @@ test.each(['markers', 'spans', 'brackets'] as const)(
     await fc.assert(property, { seed: 1 });
   },
 );
+
+test('a vocabulary with both masks, as MPNet has, gives its own', () => {
+  const ids = { '[MASK]': 107, '<mask>': 30526 };
+  const both = Object.create(tokenizer, { findId: { value: (token: string) => ids[token] } });
+  expect(new TextMaker(both, 16).mask).toBe(30526);
+});

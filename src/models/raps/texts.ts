@@ -59,7 +59,8 @@ export class TextMaker {
     this.tokenizer = tokenizer;
     this.maxLength = maxLength;
     this.room = maxLength - tokenizer.opening.length - 1;
-    this.mask = tokenizer.findId('[MASK]') ?? tokenizer.findId('<mask>') ?? tokenizer.sep;
+    // MPNet's vocabulary keeps BERT's [MASK] beside its own.
+    this.mask = tokenizer.findId('<mask>') ?? tokenizer.findId('[MASK]') ?? tokenizer.sep;
     this.entities = entities;
     this.markers = markerIds(tokenizer, entities);
   }
