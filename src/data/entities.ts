@@ -13,6 +13,7 @@ export interface Entity extends Span {
 
 const SPAN_SHAPES = '[{"start": 0, "end": 5, "type": "LOC"}, …] or [[0, 5, "LOC"], …]';
 const MAX_NAME_WORDS = 30;
+const ACRONYM = /^\p{Lu}{2,4}$/u;
 
 /** Spans of characters, counted as Python does, in the order of the text. Undefined if the row has no such column. */
 export function parseEntities(row: Row, text: string): Entity[] | undefined {
@@ -83,12 +84,13 @@ export class NameList {
   /** Spans of characters. A name that is listed with several types gives an entity of each. */
   find(text: string): Entity[] {
     const words = locateWords(text);
-    const keys = words.map(({ word }) => normaliseWord(word));
+    const written = words.map(({ word }) => word);
+    const keys = written.map(normaliseWord);
     const entities: Entity[] = [];
     for (let first = 0; first < words.length; first++) {
       for (let last = Math.min(first + this.longest, words.length) - 1; last >= first; last--) {
         const types = (this.names.get(keys.slice(first, last + 1).join(' ')) ?? [])
-          .filter((name) => name.words.every((word, offset) => keepsCapitals(word, words[first + offset].word)))
+          .filter((name) => keepsCapitals(name.words, written.slice(first, last + 1)))
           .map(({ type }) => type);
         for (const type of new Set(types)) entities.push({ start: words[first].start, end: words[last].end, type });
         if (types.length > 0) first = last;
@@ -98,7 +100,8 @@ export class NameList {
   }
 }
 
-/** "Apple" is not found in "apple", nor "US" in "us", but "aspirin" is in "Aspirin". */
-function keepsCapitals(listed: string, written: string): boolean {
-  return listed === listed.toLowerCase() || written !== written.toLowerCase();
+/** "Apple" is not found in "apple", nor "WHO" in "Who", but "aspirin" is in "Aspirin", and "GENEVA" in "Geneva". */
+function keepsCapitals(listed: string[], written: string[]): boolean {
+  if (ACRONYM.test(listed.join(' '))) return ACRONYM.test(written.join(' '));
+  return listed.every((word, at) => word === word.toLowerCase() || written[at] !== written[at].toLowerCase());
 }

@@ -19,8 +19,8 @@ test.each([
 });
 
 test('listed names are found as whole words, the longest first, and capitals count only where they are listed', () => {
-  const names = ['New York', 'New York Times', 'York', 'US', 'aspirin', 'Coca-Cola', '東京'].map((name) => ({ name }));
-  const text = '😀 Aspirin, the New\nYork Times told us, is big in YORK, Yorkshire, the US, 東京都 and Coca‑Cola.';
+  const names = ['New York', 'NEW YORK TIMES', 'York', 'US', 'aspirin', 'Coca-Cola', '東京'].map((name) => ({ name }));
+  const text = '😀 Us? Aspirin, the New\nYork Times told us, is big in YORK, Yorkshire, the US, 東京都 and Coca‑Cola.';
   const found = new NameList(names).find(text).map((entity) => cut(text, entity));
   expect(found).toEqual(['Aspirin', 'New\nYork Times', 'YORK', 'US', '東京', 'Coca‑Cola']);
 });
