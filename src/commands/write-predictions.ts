@@ -23,6 +23,8 @@ export interface Predictions<Answer> {
   cellsOf(answer: Answer): JsonObject;
   /** Reads the input again, if it is a table. */
   rows?(): AsyncIterable<Row>;
+  /** A spreadsheet's header, where there may be no answers to take it from. */
+  emptyHeader?: (keyof Answer & string)[];
 }
 
 export function withPredictionOptions(command: Command): Command {
@@ -34,7 +36,7 @@ export function withPredictionOptions(command: Command): Command {
 }
 
 export async function writePredictions<Answer extends object>(
-  { answers, cellsOf, rows }: Predictions<Answer>,
+  { answers, cellsOf, rows, emptyHeader }: Predictions<Answer>,
   { input, out, format = chooseFormat(out) }: PredictionOptions,
 ): Promise<void> {
   const files = await import('../data/prediction-files.ts');
@@ -52,7 +54,7 @@ export async function writePredictions<Answer extends object>(
   const showsProgress = out || !process.stdout.isTTY;
   const total = showsProgress ? readAgain && (await countRows(readAgain())) : undefined;
   const watched = showsProgress ? withProgress(answers, total) : answers;
-  const table = (): AsyncIterable<unknown[]> => files.tabulate(watched, cellsOf, allColumns);
+  const table = (): AsyncIterable<unknown[]> => files.tabulate(watched, cellsOf, allColumns, emptyHeader);
   if (out && format === 'xlsx') {
     if (total && total > files.MAX_WORKBOOK_ROWS) throw files.tooLargeForWorkbook();
     return writeNewFile(out, files.formatWorkbook(table()));

@@ -31,11 +31,15 @@ export async function* formatJsonLines(answers: AsyncIterable<Answered<object>>)
   }
 }
 
-/** The header, then the rows. `allColumns` is asked only where rows have no header, and so may differ in their columns. */
+/**
+ * The header, then the rows. `allColumns` is asked only where rows have no header, and so may differ in their columns.
+ * `emptyHeader` is for a table without rows.
+ */
 export async function* tabulate<Answer>(
   answers: AsyncIterable<Answered<Answer>>,
   cellsOf: (answer: Answer) => JsonObject,
   allColumns: () => Promise<string[] | undefined>,
+  emptyHeader?: string[],
 ): AsyncGenerator<unknown[]> {
   let columns: Set<string> | undefined;
   for await (const { row, answer } of answers) {
@@ -48,6 +52,7 @@ export async function* tabulate<Answer>(
     const kept = [...columns].map((column) => (Object.hasOwn(row.cells, column) ? row.cells[column] : undefined));
     yield [...kept, ...Object.values(added)];
   }
+  if (!columns && emptyHeader) yield emptyHeader;
 }
 
 export async function* formatCsv(table: AsyncIterable<unknown[]>): AsyncGenerator<string> {

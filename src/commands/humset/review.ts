@@ -27,7 +27,10 @@ export const reviewCommand: Command = withPredictionOptions(
         yield answered;
       }
     }
-    await writePredictions({ answers: answers(), cellsOf: listCells }, { ...options, input: options.run });
+    await writePredictions(
+      { answers: answers(), cellsOf: listCells, emptyHeader: ['category', 'label', 'advice', 'probability'] },
+      { ...options, input: options.run },
+    );
     notice(
       count > 0
         ? `Listed ${counted(count, 'row')} to read again. The model may be the one that is wrong, so nothing was changed.`

@@ -23,7 +23,11 @@ export const extractCommand: Command = withPredictionOptions(
     const { extractTriples } = await import('../../inference/extraction.ts');
     const answers = extractTriples({ ...options, reading: await parseInstanceReading(options) });
     await writePredictions(
-      { answers, cellsOf: (triple) => ({ ...triple, score: Number(triple.score.toFixed(3)) }) },
+      {
+        answers,
+        cellsOf: (triple) => ({ ...triple, score: Number(triple.score.toFixed(3)) }),
+        emptyHeader: ['head', 'relation', 'tail', 'score', 'sentence'],
+      },
       options,
     );
   });
