@@ -5,15 +5,18 @@ import { toRow } from './data/json-rows.ts';
 import { requireInstance } from './data/queries.ts';
 import { groupByRelation, parseRelationRows, readRelationSet } from './data/relations.ts';
 import { UserError } from './errors.ts';
-import { relationTextsIn } from './experiments/raps/data.ts';
+import { readTestSet, relationTextsIn } from './experiments/raps/data.ts';
 import { createNameFinder, loadEntityModel } from './inference/entity-finders.ts';
+import { refuseExported } from './inference/exported-folder.ts';
 import { classify, encodeSupport, loadExtractor, type Sought } from './inference/relation-classifier.ts';
+import { labelRows, scoreSupport } from './inference/relation-scores.ts';
 import { findModel, LoadedModel } from './inference/saved-model.ts';
 import { tagRows } from './inference/tagging.ts';
 import { TripleFinder } from './inference/triples.ts';
+import type { SupportScore } from './models/raps/support-scores.ts';
 import type { Extraction, RelationPrediction, Tags, Triple } from './predictions.ts';
 
-export type { Extraction, RelationPrediction, Tags, Triple };
+export type { Extraction, RelationPrediction, SupportScore, Tags, Triple };
 export { UserError };
 
 export interface LoadOptions {
@@ -88,6 +91,8 @@ export interface Example extends Sentence {
 
 export interface RelationClassifier {
   classify(sentences: Sentence[]): Promise<RelationPrediction[]>;
+  /** As `raps eval --support`: scores the answers to labelled sentences, or to a file of them. */
+  score(labelled: Example[] | string): Promise<SupportScore>;
   /** Frees the weights. */
   close(): void;
 }
@@ -142,6 +147,13 @@ export async function loadRelationClassifier(
         encoded,
         instances.map((instance) => extractor.texts.sentence(instance)),
       );
+    },
+    async score(labelled) {
+      refuseExported(run);
+      const data = typeof labelled === 'string' ? labelled : 'The list of sentences';
+      const given =
+        typeof labelled === 'string' ? undefined : await groupByRelation(toRows(labelled, 'Sentence'), data);
+      return scoreSupport(extractor, encoded, data, labelRows(await readTestSet({ run, data }, given), sought));
     },
     close: () => owned.dispose(),
   };

@@ -7,10 +7,19 @@ import { counted } from '../data/messages.ts';
 import { instanceKey, type RelationSet } from '../data/relations.ts';
 import { type Runtime, startEngine } from '../engine/devices.ts';
 import { UserError } from '../errors.ts';
-import { readScoredSet, readTestSet, relationTextsIn, type ScoredSetRequest } from '../experiments/raps/data.ts';
+import {
+  type NamedSet,
+  readScoredSet,
+  readTestSet,
+  relationTextsIn,
+  type ScoredSetRequest,
+} from '../experiments/raps/data.ts';
+import type { Extractor } from '../experiments/raps/extractor.ts';
+import type { Watch } from '../models/encoder/batches.ts';
 import { evaluate, type RapsScore } from '../models/raps/evaluation.ts';
 import { NONE, pickNoneRule } from '../models/raps/none.ts';
 import { keepOneRelation, type SupportScore, scoreAnswers } from '../models/raps/support-scores.ts';
+import type { SupportSet } from '../models/raps/support-set.ts';
 import { notice } from '../progress.ts';
 import { requireMetrics } from '../training/run-folder.ts';
 import { refuseExported } from './exported-folder.ts';
@@ -65,29 +74,38 @@ export async function evaluateEpisodes(request: EvaluationRequest): Promise<Eval
 export async function evaluateSupport(request: EvaluationRequest): Promise<Evaluation<SupportScore>> {
   refuseExported(request.run);
   const sought = await readSought(request);
-  const ids = [...(sought.examples?.instances ?? new Map(sought.texts)).keys()];
-  const rows = labelRows(request.data, await readTestSet(request), sought, ids);
+  const rows = labelRows(await readTestSet(request), sought);
 
   using extractor = await loadExtractor(request);
   const support = await encodeSupport(extractor, sought, request.alwaysAnswer);
-  const queries = rows.map(({ instance }) => extractor.texts.distinctSentence(instance));
-  extractor.reportShortened(request.data, queries.filter(({ shortened }) => shortened).length);
-  const predictions = await classify(extractor, support, queries, { label: 'Encoding' });
+  const score = await scoreSupport(extractor, support, request.data, rows, { label: 'Encoding' });
+  return { task: 'raps', runtime: await startEngine(request.device), results: { eval: score } };
+}
+
+export async function scoreSupport(
+  extractor: Extractor,
+  support: SupportSet,
+  path: string,
+  rows: Labelled[],
+  watch?: Watch,
+): Promise<SupportScore> {
+  const queries = rows.map(({ instance }) => extractor.texts.sentence(instance));
+  extractor.reportShortened(path, queries.filter(({ shortened }) => shortened).length);
+  const predictions = await classify(extractor, support, queries, watch);
   const answers = rows.map(({ instance, relation }, row) => ({
     pair: instanceKey(instance),
     sentence: textKey(instance.tokens.join('')),
     actual: relation,
     predicted: predictions[row].relation,
   }));
-  return {
-    task: 'raps',
-    runtime: await startEngine(request.device),
-    results: { eval: scoreAnswers(keepOneRelation(answers), ids) },
-  };
+  const ids = support.relations.map(({ id }) => id).filter((id) => id !== NONE);
+  return scoreAnswers(keepOneRelation(answers), ids);
 }
 
 /** A row's right answer is "none" unless its relation is sought. The support set's own rows are no test of it. */
-function labelRows(path: string, test: RelationSet, sought: Sought, ids: string[]): Labelled[] {
+export function labelRows(test: NamedSet, sought: Sought): Labelled[] {
+  const { path } = test;
+  const ids = [...(sought.examples?.instances ?? new Map(sought.texts)).keys()];
   const spellings = new Map(ids.map((id) => [labelKey(id), id]));
   const unsought = [...test.instances.keys()].filter((id) => !spellings.has(labelKey(id)));
   if (unsought.length > 0) notice(`${path}: counted as "none", as ${sought.path} lacks them: ${quoteNames(unsought)}.`);

@@ -126,6 +126,10 @@ test("the command writes each triple with its document's passage, or its table's
   writeFileSync(scratch('rows.csv'), `id,text,entities\na,Nothing.,\nb,=Acme is in Lima.,${entities}\n`);
   await succeed('raps', [...common, '--input', scratch('rows.csv'), '--out', scratch('triples.csv')]);
   expect(readFileSync(scratch('triples.csv'), 'utf8')).toMatch(/"row","id","head".*\n3,"b","'=Acme","based in","Lima"/);
+
+  writeFileSync(scratch('rows.csv'), 'id,text,entities\na,Nothing.,\n');
+  await succeed('raps', [...common, '--input', scratch('rows.csv'), '--out', scratch('empty.csv')]);
+  expect(readFileSync(scratch('empty.csv'), 'utf8')).toContain('"head","relation","tail"');
 });
 
 test("eval scores what predict answers, less the support set's own rows", async () => {
@@ -138,6 +142,13 @@ test("eval scores what predict answers, less the support set's own rows", async 
   writeFileSync(scratch('test.csv'), lines.replace('made_from', 'MADE_FROM') + more.join('\n'));
   const { results } = await evaluateSupport({ run, device, support: examples, data: scratch('test.csv') });
   expect(results.eval).toMatchObject({ rows: 11, sentences: 9, none: { actual: 5 }, micro: { actual: 6 } });
+  const classifier = await loadRelationClassifier(run, examples, { device });
+  expect(await classifier.score(scratch('test.csv'))).toEqual(results.eval);
+  const listed = await classifier.score([
+    { text: 'Io orbits Jupiter.', head: 'Io', tail: 'Jupiter', relation: 'none' },
+  ]);
+  expect(listed).toMatchObject({ rows: 1, none: { actual: 1 } });
+  classifier.close();
 
   const common = ['--run', run, '--support', examples];
   const answers = jsonLines((await succeed('raps', ['predict', ...common, '--input', labelled])).stdout);

@@ -126,10 +126,13 @@ export async function readScoredSet(request: ScoredSetRequest, shape: EpisodeSha
   return set;
 }
 
-/** As `readScoredSet`, for a fixed support set: rare relations and the rows that hold none are scored too. */
-export async function readTestSet(request: ScoredSetRequest): Promise<NamedSet> {
-  const path = await fetchDataFile(request.data);
-  const whole = { ...(await readRelationSet(path, request.reading)), path };
+/**
+ * As `readScoredSet`, for a fixed support set: rare relations and the rows that hold none are scored too.
+ * Where the rows are `given`, `request.data` is only their name.
+ */
+export async function readTestSet(request: ScoredSetRequest, given?: RelationSet): Promise<NamedSet> {
+  const path = given ? request.data : await fetchDataFile(request.data);
+  const whole = { ...(given ?? (await readRelationSet(path, request.reading))), path };
   return whole.instances.size > 0 ? keepUntrained(whole, request) : whole;
 }
 
