@@ -1,21 +1,25 @@
 // Finds labels that are probably wrong. A model agrees with the rows that it has trained on, mistakes and all, so they
 // are judged by a cross-validated probe on the run's pretrained encoder, whatever model the run holds.
 import { dirname } from 'node:path';
+import { range } from '../collections.ts';
 import type { HumsetConfig } from '../config/humset.ts';
 import type { Answered } from '../data/prediction-files.ts';
 import { startEngine } from '../engine/devices.ts';
 import { ParameterSet } from '../engine/parameters.ts';
 import { UserError } from '../errors.ts';
+import { countProbeParts } from '../experiments/humset/automatic-method.ts';
 import { readFileForModel } from '../experiments/humset/scored-file.ts';
 import { assignFolds } from '../experiments/humset/splits.ts';
 import { readArchitecture } from '../experiments/pretrained.ts';
 import { readRunConfig } from '../experiments/trained-rows.ts';
 import { loadTokenizer } from '../formats/tokenizer.ts';
 import { Split } from '../models/adapters/evaluation.ts';
+import type { Outcome } from '../models/adapters/metrics.ts';
 import { ProbeFitter } from '../models/adapters/probe-fitter.ts';
 import { rankDoubts } from '../models/adapters/row-ranking.ts';
 import { TextMaker } from '../models/adapters/texts.ts';
 import { Encoder } from '../models/encoder/encoder.ts';
+import { notice } from '../progress.ts';
 import { chooseModel, openPretrainedWeights } from './saved-model.ts';
 import type { TaggingRequest } from './tagging.ts';
 
@@ -53,13 +57,20 @@ export async function* reviewLabels(request: ReviewRequest): AsyncGenerator<Answ
   const source = await openPretrainedWeights(chosen);
   using parameters = new ParameterSet();
   const texts = new TextMaker(loadTokenizer(folder), description.max_length);
-  const fitter = new ProbeFitter(
-    new Encoder(parameters.from(source, 'frozen'), readArchitecture(folder)),
-    texts,
-    categories,
-  );
+  const encoder = new Encoder(parameters.from(source, 'frozen'), readArchitecture(folder));
   const names = categories.map(({ name }) => name);
-  const { heldOut } = await fitter.fit(new Split(rows, names, texts), assignFolds(rows, split.seed));
+  // Each part is judged by itself, so memory stays flat. Taking every nth row suits a sorted file too.
+  const count = countProbeParts(rows);
+  const judged: Outcome[][][] = [];
+  for (const part of range(count)) {
+    if (count > 1) notice(`Part ${part + 1} of ${count}.`);
+    const own = rows.filter((_, row) => row % count === part);
+    const fitter = new ProbeFitter(encoder, texts, categories);
+    judged.push((await fitter.fit(new Split(own, names, texts), assignFolds(own, split.seed))).heldOut);
+  }
+  const heldOut = names.map((_, category) =>
+    rows.map((_, row) => judged[row % count][category][Math.floor(row / count)]),
+  );
 
   const hasIds = rows.some(({ id }) => id !== undefined);
   // A row that the model agrees with is no suspect, however few others there are.

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
 import { readLabelList } from '../../src/data/label-list.ts';
-import { settleModel, suitsProbe } from '../../src/experiments/humset/automatic-method.ts';
+import { countProbeParts, settleModel, suitsProbe } from '../../src/experiments/humset/automatic-method.ts';
 import { findKeyWords } from '../../src/models/adapters/explanation.ts';
 import { pickInformativeRows, rankDoubts } from '../../src/models/adapters/row-ranking.ts';
 import { scratchFiles } from '../data/scratch-files.ts';
@@ -84,6 +84,7 @@ test('`auto` takes the probe for a small file, unless fine-tuning is asked for',
   const rows = (count: number, length = 10) => Array(count).fill({ text: 'x'.repeat(length) });
   expect([rows(2000), rows(2001), rows(500, 10_000)].map((own) => suitsProbe(own))).toEqual([true, false, false]);
   expect(suitsProbe(rows(9000), 600)).toBe(true);
+  expect([rows(9000), rows(700, 10_000)].map(countProbeParts)).toEqual([1, 3]);
   const config = { data: { train: 'rows.csv' }, joint: {} };
   expect([config, { ...config, training: { epochs: 1 } }].map((own) => settleModel(own))).toEqual([undefined, 'joint']);
 });

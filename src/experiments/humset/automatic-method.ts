@@ -27,3 +27,9 @@ export function suitsProbe(rows: LabelledRow[], maxRows = Infinity): boolean {
   const characters = (sum(rows.map(({ text }) => text.length)) * used) / rows.length;
   return used <= MAX_PROBE_ROWS && characters <= MAX_PROBE_CHARACTERS;
 }
+
+/** How many parts a file must be cut into for a probe on each to fit in memory. */
+export function countProbeParts(rows: LabelledRow[]): number {
+  const parts = Math.ceil(sum(rows.map(({ text }) => text.length)) / MAX_PROBE_CHARACTERS);
+  return Math.max(1, Math.min(parts, rows.length));
+}
