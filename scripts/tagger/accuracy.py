@@ -1,11 +1,10 @@
 """Scores `humset predict`'s JSON Lines against the labels that its input carried, with scikit-learn.
 
-    python scripts/tagger/accuracy.py PREDICTED.jsonl [RUN/report/trust.csv]
+    python scripts/tagger/accuracy.py PREDICTED.jsonl
 
-A label that the model lacks scores 0. With a run's trust.csv, it also counts the figures that miss their intervals.
+A label that the model lacks scores 0.
 """
 
-import csv
 import json
 import sys
 from pathlib import Path
@@ -21,24 +20,11 @@ for category in rows[0]["labels"]:
     labels = sorted({label for row in rows for label in row[category]})
     truth = np.array([[label in row[category] for label in labels] for row in rows])
     given = np.array([[label in row["labels"][category] for label in labels] for row in rows])
-    precision, recall, f1, support = precision_recall_fscore_support(truth, given, average=None, zero_division=0)
+    _, _, f1, support = precision_recall_fscore_support(truth, given, average=None, zero_division=0)
     by_category.append(f1.mean())
     for index, label in enumerate(labels):
-        counts = {"rows": support[index], "given": given[:, index].sum()}
-        figures[category, label] = {"precision": precision[index], "recall": recall[index], **counts}
+        figures[category, label] = {"rows": support[index], "given": given[:, index].sum()}
 
 ratio = sum(own["given"] for own in figures.values()) / sum(own["rows"] for own in figures.values())
 worst = max(own["given"] / own["rows"] for own in figures.values())
 print(f"mean macro F1 {np.mean(by_category):.3f}; given / true {ratio:.2f}, and {worst:.1f} for the worst label")
-
-if len(sys.argv) > 2:
-    with Path(sys.argv[2]).open(encoding="utf-8-sig") as table:
-        intervals = [
-            (float(row[f"{name} low"]), figures[row["category"], row["label"]][name], float(row[f"{name} high"]))
-            for row in csv.DictReader(table)
-            for name in ("precision", "recall")
-            if row[name]
-        ]
-    below = sum(figure < low for low, figure, _ in intervals)
-    above = sum(figure > high for _, figure, high in intervals)
-    print(f"of {len(intervals)} figures, {below} are below their interval and {above} above it")
