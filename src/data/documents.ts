@@ -44,7 +44,10 @@ export async function isDocument(path: string, textColumn: string | string[], en
     const lines = opening.trimStart().split(LINE_BREAK, 10);
     const namesText = (line: string): boolean =>
       line.split(/[\t,;|]/).some((cell) => findColumn(names, cell.replaceAll('"', '')));
-    const hasHeader = lines.some((line, index) => (index === 0 || line.includes('\t')) && namesText(line));
+    // A sentence may have "text" between commas.
+    const hasHeader = lines.some(
+      (line, index) => (line.includes('\t') || (index === 0 && !/, .*[.!]\s*$/.test(line))) && namesText(line),
+    );
     return !hasHeader && !/^\s*(\[\s*)?\{/.test(opening);
   }
   return true;

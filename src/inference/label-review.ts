@@ -9,7 +9,7 @@ import { ParameterSet } from '../engine/parameters.ts';
 import { UserError } from '../errors.ts';
 import { countProbeParts } from '../experiments/humset/automatic-method.ts';
 import { readFileForModel } from '../experiments/humset/scored-file.ts';
-import { assignFolds } from '../experiments/humset/splits.ts';
+import { assignFolds, releaseLargeDocument } from '../experiments/humset/splits.ts';
 import { readArchitecture } from '../experiments/pretrained.ts';
 import { readRunConfig } from '../experiments/trained-rows.ts';
 import { loadTokenizer } from '../formats/tokenizer.ts';
@@ -51,7 +51,8 @@ export async function* reviewLabels(request: ReviewRequest): AsyncGenerator<Answ
     text: request.text,
     ...request.reading,
   };
-  const { file, text, rows } = await readFileForModel(dirname(folder), path, categories, reading);
+  const { file, text, ...read } = await readFileForModel(dirname(folder), path, categories, reading);
+  const rows = releaseLargeDocument(read.rows);
 
   await startEngine(request.device);
   const source = await openPretrainedWeights(chosen);

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { mean, range } from '../../src/collections.ts';
 import { Random } from '../../src/engine/random.ts';
-import { assignFolds } from '../../src/experiments/humset/splits.ts';
+import { assignFolds, releaseLargeDocument } from '../../src/experiments/humset/splits.ts';
 import { meanMacroF1, scoreCategory } from '../../src/models/adapters/metrics.ts';
 import { assessLabel } from '../../src/models/adapters/trust.ts';
 
@@ -72,4 +72,12 @@ test('folds are even, and keep a document or a repeated text together', () => {
   const folds = assignFolds(rows, 0);
   for (const row of range(5)) expect(new Set([0, 5, 10, 15, 45].map((offset) => folds[row + offset])).size).toBe(1);
   expect(range(5).map((fold) => folds.filter((own) => own === fold).length)).toEqual([10, 10, 10, 10, 10]);
+});
+
+test('a document with most of the rows is spread over the folds, and the others stay whole', () => {
+  const rows = range(100).map((row) => ({ text: `row ${row}`, document: row < 90 ? 'large' : 'small' }));
+  const folds = assignFolds(releaseLargeDocument(rows), 0);
+  expect([new Set(folds.slice(0, 90)).size, new Set(folds.slice(90)).size]).toEqual([5, 1]);
+  const even = rows.slice(80);
+  expect(releaseLargeDocument(even)).toBe(even);
 });

@@ -14,7 +14,7 @@ import { describeSplits, digestScored, leaveOutScored, leaveOutTrained, type Spl
 import { fingerprint, type Recovery, readTrainedRows, type TrainedRows } from '../trained-rows.ts';
 import { readLabelsAlone } from './listed-labels.ts';
 import { readOutcomes } from './outcomes.ts';
-import { FOLDS, splitRows } from './splits.ts';
+import { FOLDS, releaseLargeDocument, splitRows } from './splits.ts';
 
 const MAX_LABELS_LISTED = 12;
 
@@ -67,10 +67,11 @@ export async function readExperimentRows(
   const inherited = await readTrainedRows(starts, createRecovery(data, paths.train));
   const shares = { ...data.split, ...(paths.test && { test: 0 }) };
   const wasTrained = (row: LabelledRow): boolean => inherited.size > 0 && inherited.has(fingerprintRow(row));
+  const rows = crossValidates ? releaseLargeDocument(file.rows) : file.rows;
   const parts: Splits<LabelledRow[]> = paths.validation
-    ? { train: file.rows, validation: await readOther(paths.validation) }
+    ? { train: rows, validation: await readOther(paths.validation) }
     : crossValidates
-      ? { train: file.rows, validation: [] }
+      ? { train: rows, validation: [] }
       : splitRows(file.file, file.rows, shares, wasTrained);
   const test = paths.test ? await readOther(paths.test) : parts.test;
 
@@ -81,9 +82,9 @@ export async function readExperimentRows(
   const isScored = (row: LabelledRow): boolean => scored.has(fingerprintRow(row));
   const splits = { train: paths.train ? leaveOutScored(paths.train, parts.train, isScored) : [], ...held };
 
-  const by = file.rows.some((row) => row.document)
-    ? 'Split by document'
-    : 'Split by text, as no column names documents';
+  const hasDocuments = (own: LabelledRow[]): boolean => own.some((row) => row.document);
+  const why = hasDocuments(file.rows) ? '' : ', as no column names documents';
+  const by = hasDocuments(rows) ? 'Split by document' : `Split by text${why}`;
   if (splits.validation.length > 0)
     notice(describeSplits(paths.validation ? 'Rows' : by, splits, ({ length }) => length));
   else if (paths.train) notice(`${by}: ${FOLDS} folds to score the model, which then learns from all of them.`);

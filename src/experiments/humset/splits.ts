@@ -1,7 +1,10 @@
 import type { HumsetConfig } from '../../config/humset.ts';
+import { shown } from '../../data/json.ts';
 import type { LabelledRow } from '../../data/labelled-text.ts';
 import { labelKey, textKey } from '../../data/labels.ts';
+import { counted } from '../../data/messages.ts';
 import { UserError } from '../../errors.ts';
+import { notice } from '../../progress.ts';
 import { inSeededOrder, linkedGroups, NothingToScore, type Splits } from '../splitting.ts';
 
 type Shares = HumsetConfig['data']['split'];
@@ -42,6 +45,19 @@ export function splitRows<Row extends Linkable>(
     validation: rows.filter((row) => validation.has(row)),
     test: test.size > 0 ? rows.filter((row) => test.has(row)) : undefined,
   };
+}
+
+/** The rows to cross-validate. If one document has most of them, its fold would be scored by a fit to hardly any. */
+export function releaseLargeDocument<Row extends Linkable>(rows: Row[]): Row[] {
+  const [document, own] = [...Map.groupBy(rows, (row) => row.document)].find(
+    ([name, { length }]) => name && length > rows.length / 2,
+  ) ?? [undefined, []];
+  if (!document) return rows;
+  notice(
+    `${own.length} of ${counted(rows.length, 'row')} are from the document ${shown(document)}, so they count as separate rows. ` +
+      'The model may do worse on other documents than its scores say.',
+  );
+  return rows.map((row) => (row.document === document ? { ...row, document: undefined } : row));
 }
 
 /** Each row's fold for cross-validation. Rows with one document or one text, however it is punctuated, share a fold. */
