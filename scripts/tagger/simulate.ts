@@ -17,7 +17,7 @@ import { floats, type HostArray } from '../../src/engine/tensor.ts';
 import { summariseOutcomes } from '../../src/experiments/humset/outcomes.ts';
 import { assignFolds } from '../../src/experiments/humset/splits.ts';
 import { chooseModel, LoadedModel } from '../../src/inference/saved-model.ts';
-import { explainTags, tagRows } from '../../src/inference/tagging.ts';
+import { addKeyWords, tagRows } from '../../src/inference/tagging.ts';
 import { Split, score } from '../../src/models/adapters/evaluation.ts';
 import { listWords, removeWords } from '../../src/models/adapters/explanation.ts';
 import type { TokenGrid } from '../../src/models/adapters/head.ts';
@@ -175,9 +175,10 @@ async function simulateExplain(test: LabelledRow[]): Promise<void> {
       texts.map((text) => model.texts.passages(text)),
     );
   const falls: number[][] = [];
-  for (const { text } of random.upTo(test, EXPLAINED_ROWS)) {
-    const [whole] = await tag([text]);
-    for (const [category, byLabel] of Object.entries((await explainTags(model, [{ text, answer: whole }]))[0])) {
+  const texts = random.upTo(test, EXPLAINED_ROWS).map(({ text }) => text);
+  const rows = (await tag(texts)).map((answer, row) => ({ text: texts[row], answer }));
+  for await (const { text, answer: whole } of addKeyWords(model, rows)) {
+    for (const [category, byLabel] of Object.entries(whole.words ?? {})) {
       for (const [label, words] of Object.entries(byLabel)) {
         const others = listWords(removeWords(text, words));
         if (others.length < words.length) continue;

@@ -39,7 +39,11 @@ export function checkRows(
   const { blank = [], filled = [] } = Object.groupBy(withText, ({ blankIn }) =>
     blankIn.length === categories.length ? 'blank' : 'filled',
   );
-  if (filled.length === 0) throw new UserError(`${file}: no row is tagged in ${quoteNames(categories)}.`);
+  if (filled.length === 0) {
+    throw new UserError(
+      `${file}: no row is tagged in ${quoteNames(categories)}. Tag some, or train on --labels alone, without this file.`,
+    );
+  }
   if (blank.length > 0 && !checking.blank_rows) throw askAboutBlankRows(file, unwrap(blank), withText.length);
   const skips = checking.blank_rows === 'skip';
   notes.push(...noteRows(skips ? 'Left out as not tagged yet' : 'Blank, and read as having no label', unwrap(blank)));

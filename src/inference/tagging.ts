@@ -42,8 +42,8 @@ export interface EvaluationMetrics {
 
 /** Enough to sort into full batches of similar length, and few enough that memory stays flat. */
 const PASSAGES_AT_ONCE = 1024;
-/** Each of these passages becomes a text for each of its words. */
-const EXPLAINED_AT_ONCE = 128;
+/** How much text is explained at once. Each row becomes a text for each of its words. */
+const EXPLAINED_CHARACTERS = 20_000;
 
 export async function evaluateHumset(
   request: EvaluationRequest,
@@ -95,17 +95,23 @@ export async function* predictHumset(request: PredictionRequest): AsyncGenerator
   });
   for await (const { group, answers } of tagged) {
     const rows = group.map((own, index) => ({ ...own, answer: answers[index] }));
-    for (const part of groupsWithin(rows, EXPLAINED_AT_ONCE, ({ passages }) => passages.length)) {
-      const words = request.explain ? await explainTags(model, part) : undefined;
-      for (const [index, { row, answer }] of part.entries()) {
-        yield { row, answer: words ? { ...answer, words: words[index] } : answer };
-      }
-    }
+    yield* request.explain ? addKeyWords(model, rows) : rows;
+  }
+}
+
+/** Gives the same rows, with the words behind each label in their answers. */
+export async function* addKeyWords<Row extends { text: string; answer: Tags }>(
+  model: LoadedModel,
+  rows: Row[],
+): AsyncGenerator<Row> {
+  for (const part of groupsWithin(rows, EXPLAINED_CHARACTERS, ({ text }) => text.length)) {
+    const words = await explainTags(model, part);
+    yield* part.map((row, index) => ({ ...row, answer: { ...row.answer, words: words[index] } }));
   }
 }
 
 /** By row, category and label, the words behind each label that was given. */
-export async function explainTags(
+async function explainTags(
   model: LoadedModel,
   rows: { text: string; answer: Tags }[],
 ): Promise<Required<Tags>['words'][]> {

@@ -120,6 +120,8 @@ test.each([
   ['id\tExcerpt\n1\tNo water', false],
   ['{"excerpt": "No water"}', false],
   ['This excerpt is from a report.', true],
+  ['Send a summary, excerpt, or link.', true],
+  ['id, excerpt, Is it urgent?', false],
 ])('a .txt file that holds %j is a document: %s', async (content, expected) => {
   expect(await isDocument(write('either.txt', content), 'excerpt')).toBe(expected);
 });

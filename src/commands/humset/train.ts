@@ -57,6 +57,8 @@ export async function trainAndPrint(options: TrainingOptions, heads?: Heads): Pr
     `predict ${run} --input ${input} --out tagged.xlsx`,
     `report ${shellPath(out)}`,
     ...(config.data.train ? [`review ${run} --out review.xlsx    # labels that may be wrong`] : []),
-    `suggest ${run} --input ${input} --out next.xlsx    # rows to label next`,
+    input === 'FILE' && config.data.train
+      ? `suggest ${run} --out next.xlsx    # untagged rows to label next; --input picks from another file`
+      : `suggest ${run} --input ${input} --out next.xlsx    # rows to label next`,
   ]);
 }
