@@ -11,7 +11,7 @@ import { refuseExported } from './inference/exported-folder.ts';
 import { classify, encodeSupport, loadExtractor, type Sought } from './inference/relation-classifier.ts';
 import { labelRows, scoreSupport } from './inference/relation-scores.ts';
 import { findModel, LoadedModel } from './inference/saved-model.ts';
-import { tagRows } from './inference/tagging.ts';
+import { addKeyWords, tagRows } from './inference/tagging.ts';
 import { TripleFinder } from './inference/triples.ts';
 import type { SupportScore } from './models/raps/support-scores.ts';
 import type { Extraction, RelationPrediction, Tags, Triple } from './predictions.ts';
@@ -72,7 +72,8 @@ export interface ClassifierOptions extends RelationOptions {
 }
 
 export interface Tagger {
-  tag(texts: string[]): Promise<Tags[]>;
+  /** `explain` adds the words behind each label, which takes many times as long. */
+  tag(texts: string[], options?: { explain?: boolean }): Promise<Tags[]>;
   /** Frees the weights. */
   close(): void;
 }
@@ -116,11 +117,13 @@ export async function loadTagger(
 ): Promise<Tagger> {
   const loaded = await LoadedModel.load(findModel({ run, model, encoder, int8 }), device);
   return {
-    tag: async (texts) =>
-      tagRows(
-        loaded,
-        texts.map((text) => loaded.texts.passages(text)),
-      ),
+    async tag(texts, { explain } = {}) {
+      const passages = texts.map((text) => loaded.texts.passages(text));
+      const answers = await tagRows(loaded, passages);
+      if (!explain) return answers;
+      const rows = answers.map((answer, row) => ({ text: texts[row], answer }));
+      return Array.fromAsync(addKeyWords(loaded, rows), ({ answer }) => answer);
+    },
     close: () => loaded[Symbol.dispose](),
   };
 }

@@ -5,7 +5,7 @@ export interface Tags {
   labels: Record<string, string[]>;
   /** By category and label. */
   probabilities: Record<string, Record<string, number>>;
-  /** With `--explain`: by category and label, the words that each given label rests on, strongest first. */
+  /** Where they are asked for: by category and label, the words that each given label rests on, strongest first. */
   words?: Record<string, Record<string, string[]>>;
 }
 

@@ -2,6 +2,7 @@
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
+import { loadTagger } from '../../src/api.ts';
 import { example, fail, jsonIn, jsonLines, scratchFolder, set, succeed } from '../support/cli.ts';
 
 const scratch = scratchFolder();
@@ -79,6 +80,17 @@ test('predict explains each label by its keyword, and counts the labels', async 
   for (const { words } of explained) expect(words.Sector.Education[0]).toBe('school');
   expect(stderr).not.toContain('Warning');
   expect(stderr).toMatch(/Tagged 40 rows.*\n {2}Sector: .*Education \(\d+\)/);
+});
+
+test('the API explains too, if it is asked to', async () => {
+  const tagger = await loadTagger(run, { device: 'cpu' });
+  const [[plain], [explained]] = [
+    await tagger.tag(['flood school']),
+    await tagger.tag(['flood school'], { explain: true }),
+  ];
+  tagger.close();
+  expect(explained).toMatchObject(plain);
+  expect([plain.words, explained.words?.Sector.Education[0]]).toEqual([undefined, 'school']);
 });
 
 test('label names alone give a model, which says that it is unscored, and can be continued', async () => {
