@@ -4,6 +4,7 @@ import { fetchDataFile } from '../data/datasets.ts';
 import { UserError } from '../errors.ts';
 import { hashFile, isFile } from '../files.ts';
 import { getCommit } from '../formats/encoder-reference.ts';
+import { notice } from '../progress.ts';
 import { bestModel, type SavedModel } from '../training/checkpoints.ts';
 import { readMetrics, requireMetrics } from '../training/run-folder.ts';
 import { findEncoder, type Pretrained } from './pretrained.ts';
@@ -40,16 +41,26 @@ export function withMadeSplits(hashes: Record<string, string>, split: object, sc
   return names;
 }
 
-/** A run that has begun stays with the hub revision that it began on. Version 0.1.0 used no prompts. */
+/** A run that has begun stays with the hub revision that it began on. One that continues another keeps its prompt. */
 export function findEncoderFor(
   runFolder: string | undefined,
-  config: EncoderConfig,
-  seed: number,
+  { encoder, seed, init_from }: { encoder: EncoderConfig; seed: number; init_from?: string },
 ): Promise<Pretrained> {
   const earlier = runFolder ? readMetrics(runFolder)?.encoder : undefined;
-  const pinned = earlier?.model === config.model ? getCommit(earlier) : undefined;
-  const prompt = config.prompt ?? (isEarlierRun(runFolder) ? '' : undefined);
-  return findEncoder({ ...config, revision: config.revision ?? pinned, prompt }, seed);
+  const pinned = earlier?.model === encoder.model ? getCommit(earlier) : undefined;
+  const prompt = init_from ? inheritPrompt(init_from, encoder.prompt) : encoder.prompt;
+  // Version 0.1.0 used no prompts.
+  const takesDeclaredPrompt = !init_from && !isEarlierRun(runFolder);
+  return findEncoder({ ...encoder, revision: encoder.revision ?? pinned, prompt }, seed, { takesDeclaredPrompt });
+}
+
+function inheritPrompt(start: string, given?: string): string | undefined {
+  const { prompt } = (readMetrics(start)?.identity.encoder ?? {}) as { prompt?: string };
+  if (given !== undefined && given !== (prompt ?? '')) {
+    const trained = prompt ? `the prompt ${JSON.stringify(prompt)}` : 'no prompt';
+    notice(`Warning: ${start} was trained with ${trained}, so it will score worse until it has learned this one.`);
+  }
+  return given ?? prompt;
 }
 
 export interface StartingModel extends SavedModel {

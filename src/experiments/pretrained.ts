@@ -24,7 +24,11 @@ export interface Pretrained {
   prompt?: string;
 }
 
-export async function findEncoder(config: EncoderConfig, seed: number): Promise<Pretrained> {
+export async function findEncoder(
+  config: EncoderConfig,
+  seed: number,
+  { takesDeclaredPrompt = true } = {},
+): Promise<Pretrained> {
   const { model, revision, weights, init } = config;
   if (weights && init === 'random') {
     throw new UserError('encoder.weights is given, but encoder.init is random. Set encoder.init to pretrained.');
@@ -35,7 +39,8 @@ export async function findEncoder(config: EncoderConfig, seed: number): Promise<
   const checkConfig = (folder: string): Architecture => readSuitableArchitecture(folder, config);
   const found = await resolveModel(model, { revision, weights: init === 'pretrained' && !weights, checkConfig });
   const { folder } = found;
-  const files = { folder, architecture: checkConfig(folder), prompt: config.prompt ?? announcePrompt(folder, model) };
+  const prompt = config.prompt ?? (takesDeclaredPrompt ? announcePrompt(folder, model) : undefined);
+  const files = { folder, architecture: checkConfig(folder), prompt };
   if (init === 'random') {
     notice('The encoder starts from random weights, as encoder.init is random.');
     const configHash = await hashFile(join(folder, 'config.json'));

@@ -63,6 +63,16 @@ test('encoder.prompt is taken as typed, is part of the run, and is never given a
   expect(['dig', 'a', 'well']).toEqual(expect.arrayContaining(words));
 });
 
+test('a run that continues another keeps its prompt, and warns of any other', async () => {
+  const settings = { ...makeEncoder('distilbert'), 'training.steps': 0 };
+  await succeed('raps', trainRaps('first', { ...settings, 'encoder.prompt': 'd e ' }));
+  const continued = { ...settings, init_from: scratch('first') };
+  await succeed('raps', trainRaps('second', continued));
+  expect(readPrompt('second', 'best')).toEqual(['d', 'e']);
+  const { stderr } = await succeed('raps', trainRaps('third', { ...continued, 'encoder.prompt': '' }));
+  expect(stderr).toContain('was trained with the prompt "d e "');
+});
+
 test('a prompt that leaves no room, or an option that is not implemented, is refused', async () => {
   const long = { ...makeEncoder('mpnet'), 'encoder.prompt': 'a '.repeat(25) };
   expect(await fail('raps', trainRaps('refused', long))).toContain("The prompt takes 25 of a text's 32 tokens");

@@ -8,15 +8,16 @@ import { afterAll, expect, test } from 'vitest';
 import { isObject } from '../../src/data/json.ts';
 import { loadTokenizer } from '../../src/formats/tokenizer.ts';
 import { resolveModel } from '../../src/hub/resolve-model.ts';
-import { markerIds } from '../../src/models/raps/texts.ts';
+import { markerIds, TextMaker } from '../../src/models/raps/texts.ts';
 import { packageRoot } from '../../src/paths.ts';
 
 const BERT = 'google-bert/bert-base-uncased';
 const MODERNBERT = 'answerdotai/ModernBERT-base';
+const MPNET = 'sentence-transformers/all-mpnet-base-v2';
 const MODELS = [
   BERT,
   MODERNBERT,
-  'sentence-transformers/all-mpnet-base-v2',
+  MPNET,
   'FacebookAI/xlm-roberta-base',
   'FacebookAI/roberta-base',
   'sentence-transformers/all-MiniLM-L6-v2',
@@ -85,6 +86,11 @@ test("ModernBERT has one token for each of RAPS's marks", async () => {
   const findIds = (...tokens: string[]) => tokens.map(tokenizer.findId);
   expect(markerIds(tokenizer, 'markers')).toEqual([50285, 50286, 50287, 50288]);
   expect(markerIds(tokenizer, 'spans')).toEqual(findIds('Ġ[', 'Ġ]', 'Ġ{', 'Ġ}'));
+});
+
+test("RAPS masks with MPNet's own mask token, and not with the [MASK] that is left in its vocabulary", async () => {
+  const tokenizer = loadTokenizer((await resolveModel(MPNET, { weights: false })).folder);
+  expect(new TextMaker(tokenizer, 128, 'brackets').mask).toBe(30526);
 });
 
 async function expectRustIds(folder: string, strings = corpus): Promise<void> {

@@ -59,7 +59,8 @@ export async function planExperiment(
   const { text, categories } = data;
   checkCategoryNames(categories);
   checkAreCategories('data.labels', Object.keys(config.data.labels ?? {}), categories);
-  const pretrained = await findEncoderFor(out, config.encoder, config.seed);
+  // The probe takes no weights from the run that it continues, and so no prompt.
+  const pretrained = await findEncoderFor(out, model === 'probe' ? { ...config, init_from: undefined } : config);
   const imported = RECIPES[model].settings === 'fusion' ? await importAdapters(config, pretrained.reference) : [];
 
   // Every stage depends on these, and models that differ in them do not belong in one table.

@@ -67,7 +67,7 @@ async function identifyRun(
 ): Promise<Pick<RapsPlan, 'run' | 'training' | 'pretrained' | 'start'>> {
   const { seed, encoder, episodes, model, evaluation } = config;
   const { validation, descriptions, split, columns, encoding, sheet } = config.data;
-  const pretrained = await findEncoderFor(out, encoder, seed);
+  const pretrained = await findEncoderFor(out, config);
   const training = settleRate(config.training, chooseLearningRate(pretrained.architecture));
   const start = config.init_from ? await startingModel(config.init_from, 'raps') : undefined;
   const identity = {
