@@ -11,6 +11,7 @@ import { fromFile, type Tables, withTables } from '../engine/parameters.ts';
 import { UserError } from '../errors.ts';
 import { relationTextsIn } from '../experiments/raps/data.ts';
 import { Extractor } from '../experiments/raps/extractor.ts';
+import { listSpellingWarnings } from '../experiments/raps/findings.ts';
 import type { Watch } from '../models/encoder/batches.ts';
 import { forNoExamples, NONE, pickNoneRule } from '../models/raps/none.ts';
 import { SupportSet } from '../models/raps/support-set.ts';
@@ -114,6 +115,7 @@ export async function encodeSupport(extractor: Extractor, sought: Sought, always
   }
   const instances = new Map(examples?.instances ?? texts.map(([id]) => [id, []]));
   if (instances.size === 0) throw new UserError(`${path} has no relation to look for. Add at least one.`);
+  for (const warning of listSpellingWarnings([...instances.keys()])) notice(`Warning: ${warning}`);
   // The examples of no relation are one more candidate.
   if (examples?.unrelated?.length) instances.set(NONE, examples.unrelated);
   if (instances.size < 2 && !rule) {

@@ -1,7 +1,7 @@
 // A tiny model's answers mean little, so these tests set its thresholds, and check what holds whatever it answers.
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test, vi } from 'vitest';
 import { loadRelationClassifier, loadRelationExtractor } from '../../src/api.ts';
 import { range } from '../../src/collections.ts';
 import { loadConfig } from '../../src/config/load-config.ts';
@@ -78,6 +78,13 @@ test('types decide which relations a pair may hold, and an unknown type is refus
   await expect(extract([], { names, relations: companies('relations.csv') })).rejects.toThrow(
     'type "LOC", which the list of names does not give. Its types are "org", "PER"',
   );
+});
+
+test('a support set that spells a relation in two ways gets a warning', async () => {
+  writeFileSync(scratch('slip.csv'), readFileSync(support, 'utf8').replace(',acquired', ',acquired.'));
+  using stderr = vi.spyOn(process.stderr, 'write').mockReturnValue(true);
+  await extract([], { names: NAMES }, scratch('slip.csv'));
+  expect(stderr.mock.calls.join()).toContain('spelt alike (1): "acquired." and "acquired"');
 });
 
 test('a sentence over a limit is left out and reported, and the others are not', async () => {

@@ -9,6 +9,11 @@ import type { NamedSet } from './data.ts';
 /** Comparing names takes time in the square of their number. */
 const MAX_NAMES_COMPARED = 5000;
 
+export function listSpellingWarnings(ids: string[]): string[] {
+  const alike = nearDuplicates(ids.slice(0, MAX_NAMES_COMPARED));
+  return warning('Relations that are spelt alike', alike, 'If two are one relation, correct the file.');
+}
+
 export function relationFindings(sets: Splits<NamedSet>, prepared: Splits<Relation[]>, maxLength: number): Findings {
   const splits = Object.fromEntries(
     namedSplits(prepared).map(([name, relations]) => {
@@ -25,11 +30,7 @@ export function relationFindings(sets: Splits<NamedSet>, prepared: Splits<Relati
     splits,
     counts: Object.fromEntries(ids.map((id) => [id, countsOf(id)])),
     warnings: [
-      ...warning(
-        'Relations that are spelt alike',
-        nearDuplicates(ids.slice(0, MAX_NAMES_COMPARED)),
-        'If two are one relation, correct the file.',
-      ),
+      ...listSpellingWarnings(ids),
       ...sharedBetween(sets, 'Relations', ({ instances }) => [...instances.keys()].map(labelKey)),
       ...sharedBetween(sets, 'Sentences', sentencesOf),
       ...truncationWarnings(splits, maxLength),
