@@ -75,3 +75,12 @@ test('the score is a softmax over the relations and the threshold', async () => 
   const [{ score }] = await judge({ a: [[5, 0, 0, 0]], b: [[5, 2, 0, 0]] }, [[5, 0, 0, 0]], { none_threshold: -1 });
   expect(score).toBeCloseTo(1 / (1 + Math.exp(-2) + Math.exp(-1)), 5);
 });
+
+test("a relation's text counts as one example, and more examples make its score stricter", async () => {
+  const example = [4, 0, 0, 0];
+  const examples = { a: [example, example, example], b: [example] };
+  const [{ answer, score }] = await judge(examples, [example], { none_threshold: -1 }, { text: { ids: [0, 0, 0, 0] } });
+  // The prototypes are 3 and 2, so a scores −½ · 1² · 1.2, and b −½ · 2².
+  expect(answer).toBe('a');
+  expect(score).toBeCloseTo(1 / (1 + Math.exp(-2 + 0.6) + Math.exp(-1 + 0.6)), 5);
+});

@@ -2,6 +2,7 @@ import type { RapsConfig } from '../../config/raps.ts';
 import { concat, matMul, multiply, reshape, scale, split, subtract, swapAxes, unitVectors } from '../../engine/ops.ts';
 import { type Declare, diagonal, type Parameter } from '../../engine/parameters.ts';
 import type { Tensor } from '../../engine/tensor.ts';
+import { weighByCount } from './count-weights.ts';
 import {
   dotProducts,
   fusedPrototypes,
@@ -88,9 +89,13 @@ export class Matcher {
     const initial = attends
       ? weightedPrototypes(queryAttention(support, groups), support.vectors)
       : meanPrototypes(support);
-    const fused = relations ? fusedPrototypes(initial, relations, ...this.weightings) : initial;
+    const counted = relations && this.variant.scores === 'distance' && K > 1 ? weighByCount(support) : undefined;
+    const weigh = (vectors: Tensor, by?: Tensor): Tensor => (by ? multiply(vectors, by) : vectors);
+    const fused = relations
+      ? fusedPrototypes(weigh(initial, counted?.examples), weigh(relations, counted?.text), ...this.weightings)
+      : initial;
     const prototypes = swapAxes(fused, 1, 2); // [E, G, N, D]
-    return reshape(this.compare(groups, prototypes), [E, queryCount, N]);
+    return reshape(weigh(this.compare(groups, prototypes), counted?.scores), [E, queryCount, N]);
   }
 
   /** As `logits`, with each query's head and tail exchanged. It needs `entities: brackets`. */
