@@ -100,3 +100,7 @@ export async function* mapAhead<Item, Result>(
 export function roundUp(value: number, step: number): number {
   return Math.ceil(value / step) * step;
 }
+
+export function countElements(shape: readonly number[]): number {
+  return shape.reduce((count, length) => count * length, 1);
+}

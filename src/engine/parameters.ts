@@ -1,3 +1,4 @@
+import { countElements } from '../collections.ts';
 import { UserError } from '../errors.ts';
 import { writeSafetensors } from '../formats/safetensors.ts';
 import type { RowRange, TensorFile } from '../formats/tensor-file.ts';
@@ -6,7 +7,7 @@ import { Derived } from './derived.ts';
 import { cutRows, type RowReader, type Table, tableInShards, tableOnDisk, wholeTable } from './embedding-tables.ts';
 import { Random } from './random.ts';
 import * as raw from './raw.ts';
-import { floats, type HostArray, scope, sizeOf, type Tensor } from './tensor.ts';
+import { floats, type HostArray, scope, type Tensor } from './tensor.ts';
 
 /** Where a parameter is in a checkpoint. */
 export interface Place {
@@ -61,7 +62,7 @@ const ROWS_PER_UPLOAD = 4096;
 export function fromSeed(seed: number): WeightSource {
   return (name, shape, initialiser) => {
     const random = new Random(seed, 'weights', name);
-    return new Float32Array(sizeOf(shape)).map((_, index) => initialiser(random, index));
+    return new Float32Array(countElements(shape)).map((_, index) => initialiser(random, index));
   };
 }
 
@@ -168,19 +169,20 @@ export function loadTensor(place: Place, source: WeightSource, initialiser = zer
 
   const rowCount = names.length * shape[0] + spareRows;
   if (rowCount === shape[0]) return upload(source(names[0], shape, initialiser), rowCount);
-  const stacked = new Float32Array(sizeOf(shape.with(0, rowCount)));
-  for (const [index, name] of names.entries()) stacked.set(source(name, shape, initialiser), index * sizeOf(shape));
+  const stacked = new Float32Array(countElements(shape.with(0, rowCount)));
+  for (const [index, name] of names.entries())
+    stacked.set(source(name, shape, initialiser), index * countElements(shape));
   return upload(stacked, rowCount);
 }
 
 /** Only the computer's own memory is spared in this way. A GPU takes every tensor whole, and keeps it. */
 function openLarge(source: WeightSource, name: string, shape: number[]): RowReader | undefined {
-  return backend.runsOnHost && sizeOf(shape) > LARGE_TENSOR ? source.openRows?.(name, shape) : undefined;
+  return backend.runsOnHost && countElements(shape) > LARGE_TENSOR ? source.openRows?.(name, shape) : undefined;
 }
 
 /** The values under one of a parameter's names. */
 export async function readParameter({ value, shape, rows }: Parameter, nameIndex = 0): Promise<Float32Array> {
-  const size = sizeOf(shape.with(0, rows.count));
+  const size = countElements(shape.with(0, rows.count));
   return (await backend.read(value)).subarray(nameIndex * size, (nameIndex + 1) * size);
 }
 

@@ -1,6 +1,7 @@
 // The backend's operations in a handier form. The tape does not record them: primitives are built from these.
+import { countElements } from '../collections.ts';
 import { type Binary, backend, type ProductOptions, type Reduction, type Unary, withOwnBackend } from './backend.ts';
-import { scope, sizeOf, type Tensor } from './tensor.ts';
+import { scope, type Tensor } from './tensor.ts';
 
 /** A number must be the same at every step, because it is kept for good and compiled into programs. */
 type Operand = Tensor | number;
@@ -48,7 +49,7 @@ export function matMul(a: Tensor, b: Tensor, options: ProductOptions = {}): Tens
 
 /** One size may be −1, which stands for whatever is left. */
 export function reshape(x: Tensor, shape: number[]): Tensor {
-  const sizes = shape.map((size) => (size === -1 ? x.size / -sizeOf(shape) : size));
+  const sizes = shape.map((size) => (size === -1 ? x.size / -countElements(shape) : size));
   return sameShape(sizes, x.shape) ? x.view() : backend.reshape(x, sizes);
 }
 

@@ -1,8 +1,5 @@
 // Arrays on the host, tensors on the device, and when a tensor's memory is freed.
-
-export function sizeOf(shape: readonly number[]): number {
-  return shape.reduce((size, length) => size * length, 1);
-}
+import { countElements } from '../collections.ts';
 
 /** Values in the computer's own memory, ready to be uploaded. */
 export class HostArray {
@@ -63,7 +60,7 @@ export class Tensor {
   }
 
   get size(): number {
-    return sizeOf(this.shape);
+    return countElements(this.shape);
   }
 
   get handle(): unknown {

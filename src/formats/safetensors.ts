@@ -1,15 +1,9 @@
 import { open } from 'node:fs/promises';
 import { z } from 'zod';
+import { countElements } from '../collections.ts';
 import { UserError } from '../errors.ts';
 import { FileBytes } from './file-bytes.ts';
-import {
-  ELEMENT_BYTES,
-  type ElementType,
-  elementCount,
-  rowMajorStrides,
-  type StoredTensor,
-  tensorFile,
-} from './stored-tensor.ts';
+import { ELEMENT_BYTES, type ElementType, rowMajorStrides, type StoredTensor, tensorFile } from './stored-tensor.ts';
 import type { TensorFile } from './tensor-file.ts';
 
 // The format: the header's length in 8 bytes, the header in JSON, then the tensors with no gaps.
@@ -55,7 +49,7 @@ export async function writeSafetensors(
         await file.appendFile(new Uint8Array(values.buffer, values.byteOffset, values.byteLength));
         written += values.length;
       }
-      if (written !== elementCount(shape)) {
+      if (written !== countElements(shape)) {
         throw new Error(`"${name}" has ${written} values, which do not fill the shape [${shape}]`);
       }
     }
@@ -104,7 +98,7 @@ function isElementType(name: string): name is ElementType {
 }
 
 function byteLength({ type, shape }: Pick<StoredTensor, 'type' | 'shape'>): number {
-  return elementCount(shape) * ELEMENT_BYTES[type];
+  return countElements(shape) * ELEMENT_BYTES[type];
 }
 
 function encodeHeader(shapes: ReadonlyMap<string, number[]>, getType: (name: string) => ElementType): Buffer {

@@ -1,3 +1,4 @@
+import { countElements } from '../collections.ts';
 import { UserError } from '../errors.ts';
 import type { FileBytes } from './file-bytes.ts';
 import { dequantise, ROW_SCALES } from './quantisation.ts';
@@ -32,12 +33,8 @@ export function isFloat(type: ElementType): boolean {
   return type in FLOAT_DECODERS;
 }
 
-export function elementCount(shape: number[]): number {
-  return shape.reduce((product, length) => product * length, 1);
-}
-
 export function rowMajorStrides(shape: number[]): number[] {
-  return shape.map((_, axis) => elementCount(shape.slice(axis + 1)));
+  return shape.map((_, axis) => countElements(shape.slice(axis + 1)));
 }
 
 /** How many stored elements there are from a tensor's first to its last. */
@@ -73,7 +70,7 @@ function selectRows({ type, shape, strides, position }: StoredTensor, { start, c
 function inRowMajorOrder(stored: Float32Array, { shape, strides }: StoredTensor): Float32Array {
   const isRowMajor = rowMajorStrides(shape).every((stride, axis) => stride === strides[axis]);
   if (isRowMajor || stored.length === 0) return stored;
-  const values = new Float32Array(elementCount(shape));
+  const values = new Float32Array(countElements(shape));
   let next = 0;
   const copyAlong = (axis: number, start: number): void => {
     for (let index = 0; index < shape[axis]; index++) {

@@ -1,7 +1,6 @@
 import { rmSync } from 'node:fs';
 import { afterAll, describe, expect, test } from 'vitest';
-import { range } from '../../src/collections.ts';
-import { sizeOf } from '../../src/engine/tensor.ts';
+import { countElements, range } from '../../src/collections.ts';
 import { relationOf, sentenceAt } from '../../src/models/raps/texts.ts';
 import { dumps, useAbsentCard } from '../support/absent-card.ts';
 import { buildModel, MODELS, stepsOf } from '../support/models.ts';
@@ -27,7 +26,7 @@ test.each([
   const programs = useAbsentCard(H100);
   const bertBase = { num_hidden_layers: 12, hidden_size: 768, num_attention_heads: 12, intermediate_size: 3072 };
   const sizes = { ...bertBase, vocab_size: 30_522, max_position_embeddings: 512 };
-  const model = buildModel('RAPS attention-uas', sizes, (_, shape) => new Float32Array(sizeOf(shape)));
+  const model = buildModel('RAPS attention-uas', sizes, (_, shape) => new Float32Array(countElements(shape)));
   // A little longer than FewRel's, whose sentences have 35 tokens on average.
   let made = 0;
   const ids = () => range(22 + ((7 * made++) % 31));

@@ -1,9 +1,10 @@
 import { beforeAll, expect, test } from 'vitest';
+import { countElements } from '../../src/collections.ts';
 import { noDropout } from '../../src/engine/dropout.ts';
 import { add, filled, multiply, reshape, sumLast } from '../../src/engine/ops.ts';
 import { explainOutOfMemory } from '../../src/engine/out-of-memory.ts';
 import { ParameterSet } from '../../src/engine/parameters.ts';
-import { floats, sizeOf } from '../../src/engine/tensor.ts';
+import { floats } from '../../src/engine/tensor.ts';
 import { buildModel, MODELS, stepsOf } from '../support/models.ts';
 import {
   expectClose,
@@ -40,7 +41,7 @@ test('a RAPS step on BERT-base makes at most 1,500 native calls', async () => {
   const sizes = { num_hidden_layers: 12, hidden_size: 768, num_attention_heads: 12, intermediate_size: 3072 };
   // Drawing 110 million normal weights would take longer than the steps.
   const weights = (_, shape) => {
-    const values = new Float32Array(sizeOf(shape));
+    const values = new Float32Array(countElements(shape));
     for (let index = 0; index < values.length; index++) values[index] = ((index % 101) - 50) / 1000;
     return values;
   };

@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto';
 import { appendFileSync, readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import * as fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { countElements } from '../../src/collections.ts';
 import { UserError } from '../../src/errors.ts';
 import { openSafetensors, writeSafetensors } from '../../src/formats/safetensors.ts';
-import { elementCount } from '../../src/formats/stored-tensor.ts';
 import { contentsOf, fixture, fromPyTorch, temporaryFile } from './support.ts';
 
 function fileWith(header: object, data: Uint8Array): string {
@@ -101,7 +101,7 @@ describe('writeSafetensors', () => {
   it('round-trips any names, shapes and values', async () => {
     const path = temporaryFile('');
     const tensor = fc.array(fc.nat(4), { maxLength: 3 }).chain((shape) => {
-      const length = elementCount(shape);
+      const length = countElements(shape);
       return fc.record({
         shape: fc.constant(shape),
         values: fc.array(fc.float(), { minLength: length, maxLength: length }),

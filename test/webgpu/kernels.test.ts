@@ -1,11 +1,13 @@
 // What the numeric suite's tiny models do not reach: large tensors, extreme values and the memory pool.
+
 import { beforeAll, expect, test } from 'vitest';
+import { countElements } from '../../src/collections.ts';
 import { backend } from '../../src/engine/backend.ts';
 import { startEngine } from '../../src/engine/devices.ts';
 import { filled } from '../../src/engine/ops.ts';
 import { Random } from '../../src/engine/random.ts';
 import * as raw from '../../src/engine/raw.ts';
-import { floats, integers, sizeOf } from '../../src/engine/tensor.ts';
+import { floats, integers } from '../../src/engine/tensor.ts';
 import { SMALL_PRODUCT } from '../../src/engine/webgpu/backend.ts';
 import { webGpuLibrary } from '../../src/engine/webgpu/library.ts';
 import { expectClose, read } from '../support/numeric.ts';
@@ -49,7 +51,7 @@ test.each(products)(
   'the tiled product $leading $rows × $inner × $columns, transposing $transposes',
   async (product) => {
     const { leading, rows, inner, columns, transposes } = product;
-    const batches = sizeOf(leading);
+    const batches = countElements(leading);
     expect(batches * rows * inner * columns).toBeGreaterThan(SMALL_PRODUCT);
     const [a, b] = [normals(batches * rows * inner), normals(batches * inner * columns)];
     const expected = new Float64Array(batches * rows * columns).map((_, index) => {

@@ -1,5 +1,6 @@
 // TensorFlow's own kernels, called through the binding of tfjs-node-gpu. Its JavaScript wrappers are not used, because
 // they add reshapes, copies and work on the host.
+import { countElements } from '../../collections.ts';
 import type {
   AdamScalars,
   AdamState,
@@ -10,7 +11,7 @@ import type {
   Standardised,
   Unary,
 } from '../backend.ts';
-import { dispose, floats, type HostArray, integers, scope, sizeOf, Tensor } from '../tensor.ts';
+import { dispose, floats, type HostArray, integers, scope, Tensor } from '../tensor.ts';
 import { buildDropoutTable, TABLE_ROWS } from './dropout-table.ts';
 
 interface Attribute {
@@ -183,7 +184,7 @@ export class NativeBackend implements Backend {
   }
 
   dropoutMask(shape: number[], rate: number, key: Tensor, site: number): Tensor {
-    const size = sizeOf(shape);
+    const size = countElements(shape);
     const width = [8, 4, 2, 1].find((each) => size % each === 0) as number;
     const table = this.keep(`dropout ${rate} ${width}`, () =>
       floats(buildDropoutTable(rate, width), [TABLE_ROWS, width]),

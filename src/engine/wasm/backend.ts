@@ -1,10 +1,11 @@
+import { countElements } from '../../collections.ts';
 import '@tensorflow/tfjs-backend-wasm';
 import tf from '@tensorflow/tfjs-core';
 import { ExplainedError } from '../../errors.ts';
 import type { Backend, ProductOptions } from '../backend.ts';
 import { plainAdamUpdate } from '../plain-adam.ts';
 import { Random } from '../random.ts';
-import { floats, sizeOf, type Tensor } from '../tensor.ts';
+import { floats, type Tensor } from '../tensor.ts';
 import { TfjsBackend, unwrap, wrap } from '../tfjs/backend.ts';
 
 interface Allocator {
@@ -36,7 +37,7 @@ class WasmBackend extends TfjsBackend {
 
   dropoutMask(shape: number[], rate: number, key: Tensor, site: number): Tensor {
     const random = new Random(...unwrap(key).dataSync(), site);
-    const mask = new Float32Array(sizeOf(shape)).map(() => (random.uniform() < rate ? 0 : 1 / (1 - rate)));
+    const mask = new Float32Array(countElements(shape)).map(() => (random.uniform() < rate ? 0 : 1 / (1 - rate)));
     return this.upload(floats(mask, shape));
   }
 }

@@ -1,8 +1,10 @@
 // The library's kernels, with shaders of our own where those are wrong, slow or not repeatable.
+
 import tf from '@tensorflow/tfjs-core';
+import { countElements } from '../../collections.ts';
 import type { AdamScalars, AdamState, ProductOptions, Reduction } from '../backend.ts';
 import { constant } from '../raw.ts';
-import { sizeOf, type Tensor } from '../tensor.ts';
+import type { Tensor } from '../tensor.ts';
 import { TfjsBackend, unwrap, wrap } from '../tfjs/backend.ts';
 import { f32, i32, runShader, u32 } from './shader.ts';
 
@@ -26,7 +28,7 @@ export class WebGpuBackend extends TfjsBackend {
   /** A short sum gets one thread. */
   override reduce(name: Reduction, x: Tensor, axes: number[], keep: boolean): Tensor {
     const [axis] = axes;
-    const [count, stride] = [x.shape[axis], sizeOf(x.shape.slice(axis + 1))];
+    const [count, stride] = [x.shape[axis], countElements(x.shape.slice(axis + 1))];
     const isShort = axes.length === 1 && count <= (stride === 1 ? SHORT_ROW : SHORT_COLUMN);
     if (name === 'max' || !isShort) return super.reduce(name, x, axes, keep);
     return runShader({

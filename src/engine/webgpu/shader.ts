@@ -1,5 +1,6 @@
 import tf from '@tensorflow/tfjs-core';
-import { sizeOf, type Tensor } from '../tensor.ts';
+import { countElements } from '../../collections.ts';
+import type { Tensor } from '../tensor.ts';
 import { unwrap, wrap } from '../tfjs/backend.ts';
 import { type Uniform, webGpuLibrary } from './library.ts';
 
@@ -25,7 +26,7 @@ export const u32 = (value: number): Uniform => ({ type: 'uint32', data: [value] 
 
 export function runShader({ name, body, functions = '', inputs, result, ...shader }: Shader): Tensor {
   const [shape, target] = Array.isArray(result) ? [result] : [result.shape, unwrap(result)];
-  const threads = shader.threads ?? sizeOf(shape);
+  const threads = shader.threads ?? countElements(shape);
   const uniforms = { ...shader.uniforms, threads: i32(threads) };
   const program = {
     shaderKey: name,

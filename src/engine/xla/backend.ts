@@ -1,8 +1,8 @@
 // Runs programs through XLA. Each is traced once for each shape of its input, and its slots are updated in place.
-import { sum } from '../../collections.ts';
+import { countElements, sum } from '../../collections.ts';
 import type { Precision, Program, Slot } from '../backend.ts';
 import { mapLeaves } from '../program.ts';
-import { floats, HostArray, integers, scope, sizeOf, Tensor } from '../tensor.ts';
+import { floats, HostArray, integers, scope, Tensor } from '../tensor.ts';
 import type { Pointer } from './pjrt.ts';
 import { bitcast, printModule, reshape, slice, Value } from './stablehlo.ts';
 import { Tracer, wrap } from './tracer.ts';
@@ -67,7 +67,7 @@ export class XlaBackend extends Tracer {
   override fill(shape: number[], value: number): Tensor {
     return this.trace
       ? super.fill(shape, value)
-      : this.upload(floats(new Float32Array(sizeOf(shape)).fill(value), shape));
+      : this.upload(floats(new Float32Array(countElements(shape)).fill(value), shape));
   }
 
   async read(x: Tensor): Promise<Float32Array> {

@@ -1,7 +1,8 @@
 // A backend that computes nothing: it records each operation as StableHLO.
+import { countElements } from '../../collections.ts';
 import type { AdamScalars, AdamState, Backend, Binary, ProductOptions, Reduction, Unary } from '../backend.ts';
 import { plainAdamUpdate } from '../plain-adam.ts';
-import { type HostArray, sizeOf, Tensor } from '../tensor.ts';
+import { type HostArray, Tensor } from '../tensor.ts';
 import * as hlo from './stablehlo.ts';
 import { elementwise, type Value } from './stablehlo.ts';
 
@@ -67,7 +68,7 @@ export abstract class Tracer implements Backend {
 
   reduce(name: Reduction, x: Tensor, axes: number[], keep: boolean): Tensor {
     const total = hlo.reduce(name === 'max' ? 'maximum' : 'add', this.unwrap(x), axes);
-    const result = name === 'mean' ? elementwise('multiply', total, sizeOf(total.shape) / x.size) : total;
+    const result = name === 'mean' ? elementwise('multiply', total, countElements(total.shape) / x.size) : total;
     return wrap(
       keep
         ? hlo.reshape(
@@ -139,7 +140,7 @@ export abstract class Tracer implements Backend {
     const [first, second] = [0, 1].map((word) =>
       hlo.reshape(hlo.slice(hlo.bitcast(this.unwrap(key), 'ui32'), word, 1), []),
     );
-    const spread = elementwise('multiply', hlo.reshape(hlo.iota(sizeOf(shape)), shape), GOLDEN_RATIO);
+    const spread = elementwise('multiply', hlo.reshape(hlo.iota(countElements(shape)), shape), GOLDEN_RATIO);
     const shifted = elementwise('add', elementwise('add', spread, second), Math.imul(site, SITE_STRIDE));
     const isDropped = hlo.compare('LT', mix32(elementwise('xor', shifted, first)), Math.floor(rate * 2 ** 32));
     return wrap(hlo.select(isDropped, hlo.scalar(0), hlo.scalar(1 / (1 - rate))));
