@@ -126,12 +126,16 @@ async function simulateSuggest(all: LabelledRow[], test: LabelledRow[]): Promise
   async function addSuggested(rows: LabelledRow[], count: number): Promise<LabelledRow[]> {
     const open = leaveOut(pool, rows);
     // One fold, as suggesting needs no thresholds.
-    const outcomes = await predict(await fitter.fit(empty.withRows(rows), Array(rows.length).fill(0)), open);
-    const candidates = open.map(({ text }, row) => ({
+    const outcomes = await predict(await fitter.fit(empty.withRows(rows), Array(rows.length).fill(0)), [
+      ...open,
+      ...rows,
+    ]);
+    const candidates = [...open, ...rows].map(({ text }, row) => ({
       probabilities: outcomes.flatMap((own) => own[row].probabilities),
       tokens: model.texts.passages(text).flatMap(({ ids }) => ids),
     }));
-    return [...rows, ...pickInformativeRows(candidates, count).map((index) => open[index])];
+    const labelled = candidates.splice(open.length);
+    return [...rows, ...pickInformativeRows(candidates, count, labelled).map((index) => open[index])];
   }
   for (const seed of [1, 2, 3, 4, 5]) {
     const random = new Random('suggest', seed).sample(pool, 800);

@@ -4,6 +4,7 @@ import type { HumsetConfig } from '../config/humset.ts';
 import { counted } from '../data/messages.ts';
 import type { Answered } from '../data/prediction-files.ts';
 import { readTexts, type TextRow } from '../data/unlabelled-text.ts';
+import { Random } from '../engine/random.ts';
 import { UserError } from '../errors.ts';
 import { createRecovery, fingerprintRow } from '../experiments/humset/rows.ts';
 import { readFileForModel } from '../experiments/humset/scored-file.ts';
@@ -21,11 +22,13 @@ export interface SuggestionRequest extends PredictionRequest {
 
 /** All candidates are held in memory, and more than this would add little to the choice. */
 const MAX_CANDIDATES = 100_000;
+/** The labelled rows that candidates are compared with. */
+const MAX_COMPARED = 1000;
 
 /** The most useful first, each with its line in the input and what the model makes of it now. */
 export async function* suggestRows(request: SuggestionRequest): AsyncGenerator<Answered<Tags & { line?: number }>> {
   const chosen = chooseModel(request);
-  const seen = await findLabelledRows(chosen);
+  const { seen, texts } = await findLabelledRows(chosen);
   const candidates: TextRow[] = [];
   let total = 0;
   const options = { text: request.text, likelyText: chosen.parts[0].description.text, ...request.reading };
@@ -48,13 +51,15 @@ export async function* suggestRows(request: SuggestionRequest): AsyncGenerator<A
   notice(`Choosing from ${counted(candidates.length, 'row')}.${leftOut}`);
 
   using model = await LoadedModel.load(chosen, request.device);
-  const passages = candidates.map(({ text }) => model.texts.passages(text));
+  const compared = new Random('suggest').upTo(texts, MAX_COMPARED);
+  const passages = [...candidates.map(({ text }) => text), ...compared].map((text) => model.texts.passages(text));
   const tags = await tagRows(model, passages, { label: 'Predicting' });
   const described = tags.map((own, index) => ({
     probabilities: listProbabilities(own),
     tokens: passages[index].flatMap(({ ids }) => ids),
   }));
-  for (const index of pickInformativeRows(described, request.rows)) {
+  const labelled = described.splice(candidates.length);
+  for (const index of pickInformativeRows(described, request.rows, labelled)) {
     const { row } = candidates[index];
     yield { row, answer: { line: row.line, ...tags[index] } };
   }
@@ -69,13 +74,13 @@ export function findTrainingSheet(request: ModelRequest): Pick<PredictionRequest
   return { input: train, reading: { encoding, sheet } };
 }
 
-/** The rows that the model has trained on, and any others that its training file has labelled by now. */
-async function findLabelledRows({ parts }: ChosenModel): Promise<Set<string>> {
+/** The rows that the model has trained on, and any others that its training file has labelled by now, with that file's texts. */
+async function findLabelledRows({ parts }: ChosenModel): Promise<{ seen: Set<string>; texts: string[] }> {
   const runs = parts.map(({ folder }) => dirname(folder));
   const { train, encoding, sheet, ignore } = readRunConfig<HumsetConfig>(runs[0]).data;
   const labelled = await readRowsOfSavedModel(runs, createRecovery({ encoding, sheet }));
-  if (!train || !isFile(train)) return labelled;
+  if (!train || !isFile(train)) return { seen: labelled, texts: [] };
   const categories = parts.flatMap(({ description }) => description.categories);
   const { rows } = await readFileForModel(runs[0], train, categories, { encoding, sheet, ignore });
-  return labelled.union(new Set(rows.map(fingerprintRow)));
+  return { seen: labelled.union(new Set(rows.map(fingerprintRow))), texts: rows.map(({ text }) => text) };
 }

@@ -77,6 +77,7 @@ describe('pickInformativeRows', () => {
     const picked = pickInformativeRows([...sure, ...unsure], 100);
     expect(picked.slice(0, 2)).toEqual([10, 12]);
     expect(picked.toSorted((a, b) => a - b)).toEqual(range(13));
+    expect(pickInformativeRows([...sure, ...unsure], 1, [unsure[0]])).toEqual([12]);
   });
 });
 

@@ -36,7 +36,7 @@ export interface Candidate {
 }
 
 /** A long text is unsure of more labels, but teaches less about each, and takes longer to read. */
-const LENGTH_POWER = 0.4;
+const LENGTH_POWER = 0.15;
 /** How much a picked row settles of the doubt about rows with the same words. */
 const REDUNDANCY = 20;
 /** Rows are picked from a shortlist this many times as long. */
@@ -44,39 +44,49 @@ const SHORTLIST = 15;
 
 /**
  * Uncertainty sampling with diversity. A row is worth the summed variance p(1 − p) of its labels, each divided by the
- * root of how common the label is, or rare labels would never get a row. Each pick lowers the worth of rows like it.
+ * root of how common the label is, or rare labels would never get a row. Each pick lowers the worth of rows like it,
+ * and so does each row that is `labelled` already.
  */
-export function pickInformativeRows(candidates: Candidate[], count: number): number[] {
+export function pickInformativeRows(candidates: Candidate[], count: number, labelled: Candidate[] = []): number[] {
   const labels = range(candidates[0]?.probabilities.length ?? 0);
   const scales = labels.map((label) => Math.sqrt(mean(candidates.map((own) => own.probabilities[label]))) || 1);
   const rows = candidates.map(({ probabilities, tokens }, row) => {
-    const variances = probabilities.map((value) => value * (1 - value));
+    const variances = probabilities.map(toVariance);
     const worths = variances.map((value, label) => value / scales[label] / (tokens.length || 1) ** LENGTH_POWER);
     return { row, variances, worths, worth: sum(worths) };
   });
-  const weighWords = createWordWeigher(candidates.map(({ tokens }) => tokens));
+  const weighWords = createWordWeigher([...candidates, ...labelled].map(({ tokens }) => tokens));
   const open = rows
     .sort((a, b) => b.worth - a.worth)
     .slice(0, SHORTLIST * count)
     .map((own) => ({ ...own, words: weighWords(candidates[own.row].tokens), settled: labels.map(() => 0), seen: 0 }));
-  const picked: typeof open = [];
+  const known = labelled.map((own) => ({
+    words: weighWords(own.tokens),
+    variances: own.probabilities.map(toVariance),
+  }));
+  const picked: number[] = [];
   while (picked.length < count && open.length > 0) {
     // A row's worth only falls, so the best need be the only one that is brought up to date (Minoux's lazy greedy).
     const best = open.shift() as (typeof open)[number];
-    if (best.seen === picked.length) {
-      picked.push(best);
+    if (best.seen === known.length) {
+      known.push(best);
+      picked.push(best.row);
       continue;
     }
-    for (const { words, variances } of picked.slice(best.seen)) {
+    for (const { words, variances } of known.slice(best.seen)) {
       let cosine = 0;
       for (const [token, weight] of words) cosine += weight * (best.words.get(token) ?? 0);
       for (const label of labels) best.settled[label] += cosine * variances[label];
     }
-    best.seen = picked.length;
+    best.seen = known.length;
     best.worth = sum(best.worths.map((worth, label) => worth / (1 + REDUNDANCY * best.settled[label])));
     open.splice(open.findLastIndex(({ worth }) => worth > best.worth) + 1, 0, best);
   }
-  return picked.map(({ row }) => row);
+  return picked;
+}
+
+function toVariance(probability: number): number {
+  return probability * (1 - probability);
 }
 
 /** Gives a text's distinct tokens with their inverse document frequencies, at unit length. */
