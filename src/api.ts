@@ -22,7 +22,7 @@ export { UserError };
 export interface LoadOptions {
   /** The first model that a process loads settles the device for all. */
   device?: 'auto' | 'cuda' | 'webgpu' | 'cpu' | 'wasm';
-  /** Computes in 8 bits on a CPU: about twice as fast, and slightly less exact. */
+  /** Computes in 8 bits on a CPU: faster on many texts, but answers near a threshold may change. */
   int8?: boolean;
 }
 

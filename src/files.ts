@@ -40,6 +40,10 @@ export function namesInOutput(folder: string): string[] {
   return existsSync(folder) ? readdirSync(folder).filter((name) => !LITTER.test(name)) : [];
 }
 
+export function requireEmptyFolder(out: string): void {
+  if (namesInOutput(out).length > 0) throw new UserError(`${out} is not empty. Choose another folder with --out.`);
+}
+
 /** Makes the folder if need be. The library that writes files hides a failure to do so, and reports a missing file. */
 export function requireWritableFolder(folder: string): void {
   try {

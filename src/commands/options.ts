@@ -38,7 +38,10 @@ export function runOption(description = 'the run folder'): Option {
 }
 
 export function int8Option(): Option {
-  return new Option('--int8', 'compute in 8 bits on a CPU: about twice as fast, and slightly less exact');
+  return new Option(
+    '--int8',
+    'compute in 8 bits on a CPU: faster on large files, but answers near a threshold may change',
+  );
 }
 
 export function jsonOption(): Option {

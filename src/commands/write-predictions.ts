@@ -64,12 +64,15 @@ export async function writePredictions<Answer extends object>(
   for await (const line of lines) await write(line);
 }
 
-async function* withProgress<Item>(items: AsyncIterable<Item>, total?: number): AsyncIterable<Item> {
+async function* withProgress<Item extends Answered<unknown>>(
+  items: AsyncIterable<Item>,
+  total?: number,
+): AsyncIterable<Item> {
   using progress = new Progress('Predicting', total, 'rows');
   let done = 0;
   for await (const item of items) {
     yield item;
-    progress.update(++done);
+    progress.update(++done + (item.ahead ?? 0));
   }
 }
 

@@ -35,7 +35,7 @@ interface Match extends Span {
 const RANKS = { exact: 0, otherCase: 1, partOfWord: 2 };
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ーｰ\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
 /** As in FewRel, punctuation is a word. So is each character of a script without spaces. */
-const WORD = new RegExp(String.raw`(?:(?![${UNSPACED}])[\p{L}\p{M}\p{N}])+|\S\p{M}*`, 'gu');
+export const WORD: RegExp = new RegExp(String.raw`(?:(?![${UNSPACED}])[\p{L}\p{M}\p{N}])+|\S\p{M}*`, 'gu');
 /** These scripts join "and", "in" and the like to the front of a word. */
 const TAKES_PREFIXES = /^[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Ethiopic}]/u;
 const MAX_MENTIONS = 100;

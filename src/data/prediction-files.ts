@@ -7,6 +7,8 @@ import type { JsonObject } from './json.ts';
 export interface Answered<Answer> {
   row: Row;
   answer: Answer;
+  /** How many of the rows that follow have been answered with it. */
+  ahead?: number;
 }
 
 /** A workbook is built in memory. */

@@ -2,22 +2,18 @@ import { join } from 'node:path';
 import { UserError } from '../errors.ts';
 import { LibraryWriter } from '../experiments/humset/library-format.ts';
 import { readArchitecture } from '../experiments/pretrained.ts';
-import { namesInOutput, writeJson } from '../files.ts';
+import { requireEmptyFolder, writeJson } from '../files.ts';
 import { loadTokenizer } from '../formats/tokenizer.ts';
 import { slugOf } from '../models/adapters/categories.ts';
 import type { ModelName } from '../models/adapters/recipes.ts';
 import { notice } from '../progress.ts';
 import { chooseModel, type ModelRequest } from './saved-model.ts';
 
-export interface ExportRequest extends ModelRequest {
-  out: string;
-}
-
 const ANY_MODEL = 'Any model can be exported with --format onnx.';
 const EXPORTED: ModelName[] = ['adapters', 'single', 'multi'];
 
 /** Writes a model as the Python `adapters` library saves it, and gives its name. */
-export async function exportModel(request: ExportRequest): Promise<ModelName> {
+export async function exportModel(request: ModelRequest & { out: string }): Promise<ModelName> {
   const { out } = request;
   const { name, parts } = chooseModel(request, EXPORTED, ANY_MODEL);
   if (name === 'baseline') {
@@ -28,7 +24,7 @@ export async function exportModel(request: ExportRequest): Promise<ModelName> {
   if (!EXPORTED.includes(name)) {
     throw new UserError(`The adapters library has no "${name}" model. It loads: ${EXPORTED.join(', ')}. ${ANY_MODEL}`);
   }
-  if (namesInOutput(out).length > 0) throw new UserError(`${out} is not empty. Choose another folder with --out.`);
+  requireEmptyFolder(out);
 
   for (const { folder, weights, description } of parts) {
     const { adapters, categories, fusion, encoder } = description;

@@ -1,4 +1,6 @@
 // An export in 8 bits is scored beside the model that it came from.
+import { offload } from '../engine/backend.ts';
+import { installOnnxRuntime } from '../engine/onnx/install.ts';
 import { ExplainedError, UserError } from '../errors.ts';
 import { fetchData } from '../experiments/inputs.ts';
 import { notice } from '../progress.ts';
@@ -39,13 +41,16 @@ export async function findDataFiles(run: string, { train, validation, test }: Da
   return paths;
 }
 
-/** The export stands even if the run's data is gone. */
+/** The export stands even if the run's data is gone, or nothing here can compute in 8 bits. */
 export async function tryComparing(compare: () => Promise<Comparison>): Promise<Comparison | undefined> {
   try {
+    if (!offload) throw new ExplainedError('scoring in 8 bits needs the native backend.');
+    await installOnnxRuntime();
     return await compare();
   } catch (error) {
     if (!(error instanceof ExplainedError)) throw error;
-    notice(`The two forms are not compared: ${error.message} For that, export with --data FILE.`);
+    const advice = error instanceof UserError ? ' To compare them, export with --data FILE.' : '';
+    notice(`The two forms are not compared: ${error.message}${advice}`);
     return undefined;
   }
 }

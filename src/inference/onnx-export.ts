@@ -3,6 +3,8 @@ import { readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sum } from '../collections.ts';
 import type { TaskName } from '../config/packaged.ts';
+import { type DeviceChoice, startEngine } from '../engine/devices.ts';
+import { installNative } from '../engine/native/install.ts';
 import { embedWeight } from '../engine/onnx/embedded-weights.ts';
 import { FreeSizeWriter, type GraphDefinition } from '../engine/onnx/free-sizes.ts';
 import { encodeModel, type Initializer } from '../engine/onnx/protobuf.ts';
@@ -11,7 +13,7 @@ import { reshape } from '../engine/ops.ts';
 import { type Parameter, readParameter } from '../engine/parameters.ts';
 import type { OnDevice } from '../engine/program.ts';
 import type { Tensor } from '../engine/tensor.ts';
-import { UserError } from '../errors.ts';
+import { ExplainedError } from '../errors.ts';
 import { namesInOutput, requireWritableFolder, writeJson } from '../files.ts';
 import { FileBytes } from '../formats/file-bytes.ts';
 import { quantise, ROW_SCALES } from '../formats/quantisation.ts';
@@ -54,8 +56,14 @@ export interface FolderContent {
   describe(folder: string): void;
 }
 
-export function requireEmptyFolder(out: string): void {
-  if (namesInOutput(out).length > 0) throw new UserError(`${out} is not empty. Choose another folder with --out.`);
+/** Writing a graph needs little computing, so WASM will do where the native backend cannot be had. */
+export async function startForExport(): Promise<DeviceChoice> {
+  const device = await installNative().then(
+    () => 'cpu' as const,
+    (error) => (error instanceof ExplainedError ? ('wasm' as const) : Promise.reject(error)),
+  );
+  await startEngine(device);
+  return device;
 }
 
 /** `out` must be empty, and is left so after a failure. The manifest comes last, and marks the folder as whole. */

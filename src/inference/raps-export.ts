@@ -1,14 +1,17 @@
 // Exports RAPS as two ONNX graphs: one gives each text's vector, and one matches queries to a support set.
 import { type RapsConfig, rapsSchema } from '../config/raps.ts';
+import { WORD } from '../data/mentions.ts';
 import { softmax } from '../engine/activations.ts';
 import { noDropout } from '../engine/dropout.ts';
 import type { GraphDefinition } from '../engine/onnx/free-sizes.ts';
+import { useInt8 } from '../engine/onnx/int8.ts';
 import { add, concat, equal, filled, matMul, multiply, reshape, scale, subtract, sumLast } from '../engine/ops.ts';
 import { div } from '../engine/raw.ts';
 import type { Tensor } from '../engine/tensor.ts';
 import { type NamedSet, readScoredSet, readSplits } from '../experiments/raps/data.ts';
 import type { Extractor } from '../experiments/raps/extractor.ts';
 import { listStartingFolders, readRunConfig } from '../experiments/trained-rows.ts';
+import { requireEmptyFolder } from '../files.ts';
 import { maskExcept } from '../models/encoder/attention.ts';
 import { evaluate } from '../models/raps/evaluation.ts';
 import type { Matcher } from '../models/raps/matcher.ts';
@@ -17,7 +20,7 @@ import { markerIds } from '../models/raps/texts.ts';
 import { requireMetrics } from '../training/run-folder.ts';
 import { refuseExported } from './exported-folder.ts';
 import { type Comparison, type Exported, type ExportRequest, findDataFiles, tryComparing } from './form-comparison.ts';
-import { collateInGraph, requireEmptyFolder, TEXT_INPUTS, type TextInput, writeExportedFolder } from './onnx-export.ts';
+import { collateInGraph, startForExport, TEXT_INPUTS, type TextInput, writeExportedFolder } from './onnx-export.ts';
 import { loadExtractor } from './relation-classifier.ts';
 
 /** The ids that mark entities in the graph's input. No token has them, so brackets in a sentence mislead nothing. */
@@ -36,8 +39,9 @@ export async function exportRaps({ run, out, int8 = false, data }: ExportRequest
 }
 
 async function writeRaps(run: string, out: string, int8: boolean): Promise<void> {
-  using extractor = await loadExtractor({ run, device: 'cpu', int8 }, 'whole');
+  using extractor = await loadExtractor({ run, device: await startForExport() }, 'whole');
   const { model, texts, settings } = extractor;
+  if (int8) useInt8(model.weights);
   const markers = markerIds(texts.tokenizer, settings.model.entities);
   await writeExportedFolder(out, {
     task: 'raps',
@@ -60,6 +64,8 @@ function describeTexts({ texts, settings }: Extractor): object {
   const name = settings.model.entities === 'brackets' ? '<head> <mask> </head> {0} <tail> <mask> </tail>' : '{0}';
   return {
     max_length: settings.max_length,
+    // The tokenizers library names scripts without `sc=`.
+    word_pattern: `</?(?:head|tail)>|${WORD.source.replaceAll('sc=', '')}`,
     marks: Object.fromEntries(Object.entries(marks).map(([word, id]) => [word, [id]])),
     relation_text: settings.descriptions ? `${name} <sep> {1}` : name,
   };

@@ -90,9 +90,10 @@ export async function* predictRaps(
   });
   for await (const { queries, answers } of classified) {
     let answered = 0;
-    for (const query of queries) {
+    for (const [index, query] of queries.entries()) {
       tally.add(query);
-      yield { row: query.row, answer: query.instance ? answers[answered++] : { ...unanswered, error: query.error } };
+      const answer = query.instance ? answers[answered++] : { ...unanswered, error: query.error };
+      yield { row: query.row, answer, ahead: queries.length - 1 - index };
     }
   }
   extractor.reportShortened(request.input, shortened);

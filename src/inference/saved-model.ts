@@ -162,11 +162,15 @@ export class LoadedModel implements Disposable {
     const taggers = parts.map(({ weights, description: spec }) => {
       const saved = withTables(tables, fromFile(weights));
       const sources = { encoder: encoder ?? saved, pretrained, adapter: () => saved, head: () => saved, fusion: saved };
-      const tagger = new Tagger(spec, architecture, sources);
-      if (chosen.int8 || chosen.exported?.int8) useInt8(listBodyWeights(tagger));
-      return { tagger, thresholds: spec.thresholds };
+      return { tagger: new Tagger(spec, architecture, sources), thresholds: spec.thresholds };
     });
-    return new LoadedModel(new TextMaker(loadTokenizer(folder), description.max_length), taggers, frozen);
+    const model = new LoadedModel(new TextMaker(loadTokenizer(folder), description.max_length), taggers, frozen);
+    if (chosen.int8 || chosen.exported?.int8) model.useInt8();
+    return model;
+  }
+
+  useInt8(): void {
+    useInt8(this.taggers.flatMap(({ tagger }) => listBodyWeights(tagger)));
   }
 
   [Symbol.dispose](): void {

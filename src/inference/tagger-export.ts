@@ -11,12 +11,13 @@ import { readExperimentRows } from '../experiments/humset/rows.ts';
 import { readScoredRows } from '../experiments/humset/scored-file.ts';
 import { describeEncoder } from '../experiments/pretrained.ts';
 import { listStartingFolders, readRunConfig } from '../experiments/trained-rows.ts';
+import { requireEmptyFolder } from '../files.ts';
 import { outcomesOn, Split, score } from '../models/adapters/evaluation.ts';
 import { meanMacroF1 } from '../models/adapters/metrics.ts';
 import type { Tagger } from '../models/adapters/tagger.ts';
 import { maskExcept } from '../models/encoder/attention.ts';
 import { type Comparison, type Exported, type ExportRequest, findDataFiles, tryComparing } from './form-comparison.ts';
-import { collateInGraph, requireEmptyFolder, TEXT_INPUTS, type TextInput, writeExportedFolder } from './onnx-export.ts';
+import { collateInGraph, startForExport, TEXT_INPUTS, type TextInput, writeExportedFolder } from './onnx-export.ts';
 import { type ChosenModel, chooseModel, findModel, LoadedModel, type ModelRequest, PREFIXES } from './saved-model.ts';
 
 export async function exportTagger(request: ExportRequest & ModelRequest): Promise<Exported> {
@@ -26,19 +27,20 @@ export async function exportTagger(request: ExportRequest & ModelRequest): Promi
   const runs = chosen.parts.map(({ folder }) => dirname(folder));
   const categories = chosen.parts.flatMap(({ description }) => description.categories);
   const given = data ? { source: data, rows: await readScoredRows(runs, categories, { data }) } : undefined;
-  await writeTagger({ ...chosen, int8 }, out);
+  await writeTagger(chosen, out, int8);
   const compare = async (): Promise<Comparison> => compareForms(chosen, out, given ?? (await readValidation(chosen)));
   return { name: `the "${chosen.name}" model`, comparison: int8 ? await tryComparing(compare) : undefined };
 }
 
-async function writeTagger(chosen: ChosenModel, out: string): Promise<void> {
-  using model = await LoadedModel.load(chosen, 'cpu', 'whole');
+async function writeTagger(chosen: ChosenModel, out: string, int8: boolean): Promise<void> {
+  using model = await LoadedModel.load(chosen, await startForExport(), 'whole');
+  if (int8) model.useInt8();
   const taggers = model.taggers.map(({ tagger }) => tagger);
   const { tokenizer, room, stride } = model.texts;
   const descriptions = chosen.parts.map(({ description }) => description);
   await writeExportedFolder(out, {
     task: 'humset',
-    int8: chosen.int8 ?? false,
+    int8,
     parameters: new Map(
       taggers.flatMap(({ weights, parameters }, part) =>
         weights.map((each) => [each, parameters.all.includes(each) ? PREFIXES.part(part) : PREFIXES.frozen] as const),

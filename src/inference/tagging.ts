@@ -95,7 +95,8 @@ export async function* predictHumset(request: PredictionRequest): AsyncGenerator
   });
   for await (const { group, answers } of tagged) {
     const rows = group.map((own, index) => ({ ...own, answer: answers[index] }));
-    yield* request.explain ? addKeyWords(model, rows) : rows;
+    if (request.explain) yield* addKeyWords(model, rows);
+    else yield* rows.map((own, index) => ({ ...own, ahead: rows.length - 1 - index }));
   }
 }
 

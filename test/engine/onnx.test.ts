@@ -181,6 +181,14 @@ describe('a large job', () => {
     expect(Math.max(...errors)).toBeGreaterThan(1e-4);
     expect(Math.max(...errors)).toBeLessThan(0.05);
   });
+
+  test('in 8 bits gives a text the same answer beside any others', async () => {
+    const { tagger } = buildLarge('joint', 'bert');
+    useInt8(tagger.weights);
+    const together = (await tagger.probabilities(texts)).slice(0, 20);
+    const alone = await Promise.all(texts.slice(0, 20).map((text) => tagger.probabilities([text])));
+    expectClose(alone.flat(3), together.flat(2), '', { relative: 0 });
+  });
 });
 
 test('a quantised matrix is within a step of its weights, cannot overflow, and is its own quantisation', () => {

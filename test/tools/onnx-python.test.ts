@@ -67,7 +67,11 @@ test.each(['paper', 'recommended', 'brackets'])('the %s RAPS gives the probabili
     '<head>Pillsbury</head> [a baker] was taken over by <tail>General Mills</tail>.',
   ];
   const labels = [0, 1, 0];
-  const queries = ["<head>Slack</head>'s owner is <tail>Salesforce</tail>.", '<tail>Ford</tail> made <head>it</head>'];
+  const queries = [
+    "<head>Slack</head>'s owner is <tail>Salesforce</tail>.",
+    '<tail>Ford</tail> made <head>it</head>',
+    '<head>दिल्ली</head> भारत की, Cre\u0301teil <tail>北京</tail>是首都',
+  ];
   const unmark = (marked: string) => ({
     text: marked.replace(/<.*?>/g, ''),
     head: /<head>(.*)<\/head>/.exec(marked)?.[1] as string,

@@ -5,6 +5,9 @@ import { cacheFolder, peerVersions } from '../../paths.ts';
 import { type Installation, type InstallOptions, installOnce } from './installation.ts';
 import { installNpmPackages, TOOLS, type Workshop } from './workshop.ts';
 
+/** A command that can do without the package should not wait a minute for npm's retries. */
+const IMPATIENT = ['--fetch-retries=0', '--fetch-timeout=10000'];
+
 /** The path of a package's main file, if the project has its own copy. */
 export function findPeer(peer: string): string | undefined {
   try {
@@ -27,7 +30,7 @@ export async function installPeer(
 ): Promise<string> {
   const version = peerVersions[peer];
   async function finish(workshop: Workshop): Promise<void> {
-    await installNpmPackages(workshop, { [peer]: version });
+    await installNpmPackages(workshop, { [peer]: version }, options?.retry ? [] : IMPATIENT);
     await check?.(workshop);
   }
   const folder = join(cacheFolder, 'native', `${peer}-${version}`);

@@ -72,13 +72,17 @@ export async function run(
 }
 
 /** Installs packages into the workshop's folder without running their install scripts. */
-export async function installNpmPackages(workshop: Workshop, dependencies: Record<string, string>): Promise<void> {
+export async function installNpmPackages(
+  workshop: Workshop,
+  dependencies: Record<string, string>,
+  flags: string[] = [],
+): Promise<void> {
   await writeFile(join(workshop.folder, 'package.json'), JSON.stringify({ private: true, dependencies }));
   // An npm that started this process has left its settings in the environment, and flags outrank those.
   const here = [`--prefix=${workshop.folder}`, '--global=false', '--dry-run=false', '--install-strategy=hoisted'];
   await run(
     workshop,
-    ['npm', 'install', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=warn', ...here],
+    ['npm', 'install', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=warn', ...here, ...flags],
     `npm could not install ${Object.keys(dependencies).join(' and ')}`,
     DownloadError,
   );

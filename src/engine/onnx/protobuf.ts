@@ -46,6 +46,8 @@ export interface Graph {
 /** The first version that has Gelu. ONNX Runtime runs it from release 1.17. */
 const OPERATOR_SET = 20;
 const FILE_VERSION = 9;
+/** The one operator that is ONNX Runtime's own. Its standard parts would take two more passes over each result. */
+const EXTENSION = { operator: 'MatMulIntegerToFloat', domain: 'com.microsoft', version: 1 };
 const ATTRIBUTE_TYPES = { float: 1, integer: 2, integers: 7 };
 
 /** Pieces are joined only at the end, so that weights are copied once. */
@@ -77,11 +79,13 @@ export function encodeModel({ inputs, outputs, nodes, initializers }: Graph): Ui
     ...inputs.map((port) => message(11, encodePort(port))),
     ...outputs.map((port) => message(12, encodePort(port))),
   ];
+  const isExtended = nodes.some(({ operator }) => operator === EXTENSION.operator);
   const model = [
     integer(1, FILE_VERSION),
     text(2, 'raps-humset'),
     message(7, graph),
     message(8, [integer(2, OPERATOR_SET)]),
+    isExtended ? message(8, [text(1, EXTENSION.domain), integer(2, EXTENSION.version)]) : [],
   ];
   return Buffer.concat(model.flat());
 }
@@ -91,6 +95,7 @@ function encodeNode({ operator, inputs, outputs, attributes }: Node): Bytes[] {
     ...inputs.map((name) => text(1, name)),
     ...outputs.map((name) => text(2, name)),
     text(4, operator),
+    operator === EXTENSION.operator ? text(7, EXTENSION.domain) : [],
     ...Object.entries(attributes).map(([name, value]) => message(5, [text(1, name), ...encodeAttribute(value)])),
   ];
 }

@@ -50,7 +50,8 @@ class Session {
   private failure?: unknown;
 
   constructor(settings: SessionSettings) {
-    this.worker = new Worker(SCRIPT, { workerData: settings });
+    // Some of the process's own options, such as --input-type, are errors for a worker.
+    this.worker = new Worker(SCRIPT, { workerData: settings, execArgv: [] });
     this.worker.on('message', (results: Float32Array[]) => {
       this.waiting.shift()?.resolve(results);
       if (this.load === 0) this.worker.unref();

@@ -119,15 +119,15 @@ export abstract class GraphWriter implements Backend, Disposable {
     return wrap(shape, this.write('MatMul', sides));
   }
 
-  /** Dynamic quantisation. Each row of x is first brought to one size, so that a few large tokens do not blur the rest. */
+  /** Each row of x is quantised by its own largest value, so no token's result depends on the others in its batch. */
   private multiplyIntegers(x: Tensor, matrix: Tensor): string {
     const weight = this.nameWeight(matrix);
     const peaks = this.binary('maximum', this.reduce('max', this.apply('Abs', [x]), [1], true), this.fill([], 1e-12));
     const levelled = this.nameFloats(this.binary('mul', x, this.apply('Reciprocal', [peaks])));
-    const [bytes, scale, zero] = this.writeSeveral('DynamicQuantizeLinear', [levelled], {}, 3);
-    const sums = this.write('MatMulInteger', [bytes, this.write('Transpose', [weight]), zero]);
-    const product = this.write('Mul', [this.cast(sums), this.write('Mul', [scale, nameScales(weight)])]);
-    return this.write('Mul', [product, this.nameFloats(peaks)]);
+    const [step, zero] = [this.writeScalar(1 / 127), this.writeConstant('uint8', [], Uint8Array.of(128))];
+    const bytes = this.write('QuantizeLinear', [levelled, step, zero]);
+    const sides = [bytes, this.write('Transpose', [weight]), step, nameScales(weight), zero];
+    return this.write('Mul', [this.write('MatMulIntegerToFloat', sides), this.nameFloats(peaks)]);
   }
 
   reshape(x: Tensor, shape: number[]): Tensor {
