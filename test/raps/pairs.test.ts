@@ -54,6 +54,7 @@ test('another pair takes a third name, or else another word, or else is the reve
 });
 
 test("an episode's probe applies the direction and the scale of the relations that are asked about", () => {
-  const probe = probeQuery([-4, -8, -6], 0, { reversed: [-3.5, -9, -5], scales: [4, 2, 1] });
+  const direction = { reversed: [-3.5, -9, -5], margins: range(3).map(() => [0.8, 0.8, 0.8]) };
+  const probe = probeQuery([-4, -8, -6], 0, { direction, scales: [4, 2, 1] });
   expect(probe).toEqual({ isRight: true, bestWithOwn: -2, bestWithoutOwn: -Infinity });
 });
