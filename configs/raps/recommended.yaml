@@ -1,4 +1,4 @@
-# For your own relations, also in raw text: RAPS that reads direction and answers "none". 8 minutes on one core.
+# For your own relations, also in raw text: RAPS that reads direction and answers "none". 9 minutes on one core.
 # raps train --config recommended
 # For a file of your own, add --set data.train=FILE. Some of its relations are held out for validation.
 task: raps
