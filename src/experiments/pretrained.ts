@@ -64,10 +64,10 @@ export function identifyEncoder({ reference, prompt }: Pretrained, { max_length 
   return { weights: getFingerprint(reference), max_length, prompt: prompt || undefined };
 }
 
-/** `learning_rate: auto`. AdamW moves each weight by about the rate, which changes a wider layer's output by more. */
-export function chooseLearningRate({ hidden_size: width }: Architecture): number {
-  if (width <= 512) return 1.5e-4;
-  return width <= 768 ? 5e-5 : 2e-5;
+/** `learning_rate: auto`. AdamW moves each weight by about the rate, which changes a wider or deeper encoder by more. */
+export function chooseLearningRate({ hidden_size: width, num_hidden_layers: depth }: Architecture): number {
+  if (width > 768) return 2e-5;
+  return width <= 512 || depth <= 6 ? 1.5e-4 : 5e-5;
 }
 
 export function readArchitecture(folder: string): Architecture {

@@ -80,9 +80,16 @@ test('a prompt that leaves no room, or an option that is not implemented, is ref
   expect(await fail('raps', trainRaps('refused', biased))).toMatch(/norm_bias.*standard ModernBERT/);
 });
 
-test("the joint model's rate follows the encoder's width", async () => {
-  const wide = { ...makeEncoder('distilbert', 'wide', { dim: 516, n_layers: 1 }), 'encoder.init': 'random' };
-  const training = { 'training.learning_rate': null, 'training.warmup_steps': 0, 'data.max_train_rows': 40 };
+test("the joint model's rate follows the encoder's size", async () => {
+  const wide = { ...makeEncoder('distilbert', 'wide', { dim: 516, n_layers: 7 }), 'encoder.init': 'random' };
+  const training = {
+    'training.learning_rate': null,
+    'training.warmup_steps': 0,
+    'data.max_train_rows': 40,
+    'training.steps': 1,
+    'training.batch_size': 2,
+    'encoder.max_length': 10,
+  };
   await succeed('humset', trainHumset('auto', { ...wide, ...training, method: 'joint' }));
   expect(historyOf(scratch('auto', 'joint')).find(({ event }) => event === 'step')?.learning_rate).toBe(5e-5);
 });
