@@ -2,6 +2,7 @@
 import { cpSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { range } from '../../src/collections.ts';
+import { chooseLearningRate } from '../../src/experiments/pretrained.ts';
 import { loadTokenizer } from '../../src/formats/tokenizer.ts';
 import { EXCERPTS, example, fail, historyOf, jsonIn, jsonLines, scratchFolder, set, succeed } from '../support/cli.ts';
 import { fixture } from '../support/numeric.ts';
@@ -81,15 +82,14 @@ test('a prompt that leaves no room, or an option that is not implemented, is ref
 });
 
 test("the joint model's rate follows the encoder's size", async () => {
-  const wide = { ...makeEncoder('distilbert', 'wide', { dim: 516, n_layers: 7 }), 'encoder.init': 'random' };
-  const training = {
-    'training.learning_rate': null,
-    'training.warmup_steps': 0,
-    'data.max_train_rows': 40,
-    'training.steps': 1,
-    'training.batch_size': 2,
-    'encoder.max_length': 10,
-  };
-  await succeed('humset', trainHumset('auto', { ...wide, ...training, method: 'joint' }));
-  expect(historyOf(scratch('auto', 'joint')).find(({ event }) => event === 'step')?.learning_rate).toBe(5e-5);
+  const findRate = (hidden_size, num_hidden_layers) => chooseLearningRate({ hidden_size, num_hidden_layers });
+  expect([findRate(384, 12), findRate(768, 6), findRate(768, 12), findRate(1024, 24)]).toEqual([
+    1.5e-4, 1.5e-4, 5e-5, 2e-5,
+  ]);
+
+  const wide = { ...makeEncoder('distilbert', 'wide', { dim: 771, n_layers: 1 }), 'encoder.init': 'random' };
+  const training = { 'training.learning_rate': null, 'training.warmup_steps': 0, 'training.steps': 1 };
+  const few = { 'data.max_train_rows': 40, 'training.batch_size': 2, 'encoder.max_length': 10 };
+  await succeed('humset', trainHumset('auto', { ...wide, ...training, ...few, method: 'joint' }));
+  expect(historyOf(scratch('auto', 'joint')).find(({ event }) => event === 'step')?.learning_rate).toBe(2e-5);
 });
