@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { createHash, randomUUID } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { quote } from 'shlex';
 import { groupsWithin } from '../collections.ts';
 import { spellOut } from '../engine/device-choice.ts';
@@ -116,6 +117,8 @@ export async function runArrayElement(file: string): Promise<boolean> {
     // Requeueing kills a job within KillWait, 30 s by default, which is why it comes after the save.
     // The last element's own id is the whole array's, so it must be named in full.
     slurm('scontrol', ['requeue', `${SLURM_ARRAY_JOB_ID}_${SLURM_ARRAY_TASK_ID}`]);
+    // Slurm notes the requeue in the log only if the job is still running when its signal arrives.
+    await setTimeout(5000);
     return false;
   }
 }
